@@ -1,0 +1,54 @@
+"""What one copy between global memory and a core costs.
+
+A copy occupies its pipe for `cycles`, or longer while all cores together ask more of HBM or L2 than it gives, and its
+data arrives one latency later. Queued copies overlap their latencies.
+"""
+
+from functools import lru_cache
+from math import gcd
+from typing import NamedTuple
+
+from ascfuse.target.chips import BLOCK_BYTES, Chip
+
+
+class CopyCost(NamedTuple):
+    cycles: float
+    """Time on the core's own pipe."""
+    charged_bytes: float
+    """What HBM or L2 moves for it."""
+
+
+@lru_cache(maxsize=4096)
+def copy_cost(
+    chip: Chip,
+    burst_bytes: int,
+    bursts: int = 1,
+    pitch: int = 0,
+    start: int = 0,
+    store: bool = False,
+    cube: bool = False,
+) -> CopyCost:
+    """The cost of `bursts` runs of `burst_bytes`, `pitch` bytes apart in global memory, the first at address `start`.
+
+    Only `start` modulo a line matters. Runs of whole blocks that touch each other count as one.
+    """
+    ragged = burst_bytes % BLOCK_BYTES != 0
+    if pitch == burst_bytes and not ragged and not cube:
+        burst_bytes, bursts = burst_bytes * bursts, 1
+    period = min(bursts, chip.line_bytes // gcd(pitch, chip.line_bytes))
+    charged = sum(_charged_bytes(chip, start + i * pitch, burst_bytes) for i in range(period)) * bursts / max(period, 1)
+    if cube:
+        rate, least = chip.fixpipe_rate if store else chip.cube_load_rate, chip.cube_burst_cycles
+    else:
+        rate, least = chip.vector_copy_rate, chip.vector_burst_cycles
+    cycles = max(chip.copy_cycles, bursts * least, charged / rate)
+    if store and ragged:
+        # AutoFuse's fit: such a store moves 2 bytes a cycle, throughout if its bursts are short, else for one line.
+        slow_bytes = bursts * burst_bytes if burst_bytes <= chip.line_bytes else chip.line_bytes
+        cycles += slow_bytes / 2
+    return CopyCost(cycles, charged)
+
+
+def _charged_bytes(chip: Chip, start: int, length: int) -> int:
+    unit = chip.line_bytes if start % chip.sector_bytes else chip.sector_bytes
+    return -(-(start % unit + length) // unit) * unit

@@ -1,0 +1,57 @@
+"""Small questions about a graph or a template."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ascfuse.dialects import asc
+from ascfuse.errors import Error
+from ascfuse.sizes import Size
+from ascfuse.target.chips import DEFAULT_CHIP, Chip, chip_named
+
+
+def graphs(module: ModuleOp) -> Iterator[asc.GraphOp]:
+    """The graphs that a pass works on. A function that is still linalg is refused."""
+    for op in list(module.ops):
+        if isinstance(op, asc.GraphOp):
+            yield op
+        elif isinstance(op, ModuleOp):
+            yield from graphs(op)
+        elif op.name == "func.func":
+            raise Error("this function is not an asc.graph yet", op, "run convert-linalg-to-asc first")
+
+
+def kernels(graph: asc.GraphOp) -> list[asc.KernelOp]:
+    """The kernels of a graph that must have been fused."""
+    if any(isinstance(op, asc.StoreOp) for op in graph.body.block.ops):
+        raise Error("this graph is not cut into kernels yet", graph, "run asc-fuse first")
+    return graph.kernels
+
+
+def chip_of(graph: asc.GraphOp, option: str | None = None) -> Chip:
+    """The chip that a pass's option names, or else the one that the graph is being compiled for."""
+    if option and graph.chip and option != graph.chip.data:
+        raise Error(f"this graph was prepared for the {graph.chip.data}, not the {option}", graph)
+    return chip_named(option or (graph.chip.data if graph.chip else DEFAULT_CHIP))
+
+
+def axis_ops(scope: asc.GraphOp | asc.TemplateOp) -> dict[str, asc.AxisOp]:
+    return {op.axis.data: op for op in scope.body.block.ops if isinstance(op, asc.AxisOp)}
+
+
+def axis_sizes(scope: asc.GraphOp | asc.TemplateOp) -> dict[str, Size]:
+    """The sizes of the original axes, in the order of their declaration."""
+    return {name: op.extent for name, op in axis_ops(scope).items() if op.kind.data == "original"}
+
+
+def tensor_ops(scope: asc.GraphOp | asc.TemplateOp) -> list[Operation]:
+    """The ops that load, compute or store, in order."""
+    return [op for op in scope.body.block.ops if isinstance(op, asc.ViewOp | asc.ValueOp)]
+
+
+def whole_axes(op: Operation) -> tuple[str, ...]:
+    """The axes that an op needs in UB from end to end: AutoFuse's N."""
+    return op.along.data + op.into.data if isinstance(op, asc.ConcatOp | asc.SplitOp) else ()

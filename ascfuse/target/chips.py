@@ -46,9 +46,11 @@ class Chip:
     """Consecutive blocks of UB lie in consecutive bank groups."""
     bank_span_bytes: int = 64 * KIB
     """Each span of UB this long uses another bank of every group."""
+    read_write_conflict_cycles: float = 1.77
+    """A repeat whose writes meet reads in one bank."""
 
-    task_us: float = 0.5
-    """What a launch costs beyond the time of its cores."""
+    task_us: float = 1.0
+    """An empty launch of one block: half is outside the core, and half is the core's start-up."""
     block_start_us: float = 0.115
     """Blocks start one after another, this far apart."""
     barrier_us: float = 2.5
@@ -62,6 +64,10 @@ class Chip:
     """Further scalar time of a vector call, which sets the mask."""
     scalar_ub_cycles: int = 11
     """`GetValue` or `SetValue` in UB."""
+    scalar_line_bytes: int = 64
+    """`GetValue` in global memory waits one load latency for each new line of the scalar cache."""
+    flag_cycles: int = 4
+    """From a flag set on one pipe to its arrival on another."""
     queue_depth: int = 32
     """Instructions that the scalar unit can issue ahead of a pipe."""
 
@@ -80,12 +86,20 @@ class Chip:
     """A burst that does not start on a sector pays for every line that it touches."""
     sector_bytes: int = 128
     """Any other burst pays for whole sectors."""
+    shared_slowdown: float = 1.35
+    """Of a load that finds in L2 what another core read last, as a matmul's loads do."""
+    bypass_slowdown: float = 1.44
+    """Of the least time for a burst, when the copy bypasses L2."""
+    contended_slowdown: float = 2.8
+    """Of HBM, for a load that bypasses L2 while another core is loading the same bytes."""
 
     l0a_rate: int = 256
     """Bytes per cycle from L1 to L0A."""
     l0b_rate: int = 128
     l0_load_cycles: int = 15
     """What each load into L0 costs beyond its bytes."""
+    l0_load_latency: int = 50
+    mmad_latency: int = 52
     mmad_cycles: int = 10
     """What each `Mmad` costs beyond one cycle per 16 x 16 x 16 step of f16."""
 

@@ -27,6 +27,7 @@ def copy_cost(
     start: int = 0,
     store: bool = False,
     cube: bool = False,
+    bypass: bool = False,
 ) -> CopyCost:
     """The cost of `bursts` runs of `burst_bytes`, `pitch` bytes apart in global memory, the first at address `start`.
 
@@ -41,6 +42,8 @@ def copy_cost(
         rate, least = chip.fixpipe_rate if store else chip.cube_load_rate, chip.cube_burst_cycles
     else:
         rate, least = chip.vector_copy_rate, chip.vector_burst_cycles
+    if bypass:
+        least *= chip.bypass_slowdown
     cycles = max(chip.copy_cycles, bursts * least, charged / rate)
     if store and ragged:
         # AutoFuse's fit: such a store moves 2 bytes a cycle, throughout if its bursts are short, else for one line.

@@ -1,0 +1,112 @@
+"""One launch: starts its blocks, and lets their cores reach shared memory in order of time."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from heapq import heappop, heappush
+
+from ascfuse.sim.records import Core, Launch, Pipe
+from ascfuse.sim.timing.core import CoreRun, CostTable
+from ascfuse.sim.timing.costs import Action, Cost, cost_of
+from ascfuse.sim.timing.memory import Memory
+from ascfuse.sim.timing.results import LaunchTiming, Span
+from ascfuse.sim.timing.signals import Signals
+from ascfuse.target.chips import Chip
+
+FULL_TRACE_STEPS = 200_000
+"""The timeline of a longer launch shows its first and last block only."""
+
+
+def time_launch(launch: Launch, chip: Chip, memory: Memory, trace: bool) -> LaunchTiming:
+    costs = [cost_of(call, chip) for call in launch.calls]
+    table = CostTable(costs)
+    groups = list(dict.fromkeys(core.group for core in launch.cores))
+    short = sum(len(core.steps) for core in launch.cores) <= FULL_TRACE_STEPS
+    runs = [
+        CoreRun(core, number, chip, table, trace and (short or core.group in (groups[0], groups[-1])))
+        for number, core in enumerate(launch.cores)
+    ]
+    memory.begin_launch()
+    signals = Signals(chip, launch.cores)
+    seats = _play(runs, chip, memory, signals)
+
+    cycles = max((run.end for run in runs), default=chip.task_us * chip.clock_mhz)
+    busy = {"HBM": memory.hbm.busy / cycles, "L2": memory.l2.busy / cycles}
+    for seat in seats:
+        for pipe in Pipe:
+            if work := sum(run.busy[pipe] for run in seat):
+                name = f"{'cube' if seat[0].core.cube else 'vector'} {pipe.name}"
+                busy[name] = max(busy.get(name, 0.0), work / cycles)
+    cores = Counter(seat[0].core.cube for seat in seats)
+    return LaunchTiming(
+        kernel=launch.kernel,
+        time_us=cycles / chip.clock_mhz,
+        launch_us=chip.launch_us(cores[True] or cores[False] or 1),
+        read_bytes=_copied_bytes(costs, runs, store=False),
+        written_bytes=_copied_bytes(costs, runs, store=True),
+        hbm_bytes=round(memory.hbm_bytes),
+        cube_cores=cores[True],
+        vector_cores=cores[False],
+        blocks=len(groups),
+        ub_bytes=launch.ub_bytes,
+        barriers=signals.barriers,
+        busy=busy,
+        spans=tuple(
+            Span(
+                str(run.core),
+                call.pipe.name,
+                call.name,
+                call.line,
+                start / chip.clock_mhz,
+                (end - start) / chip.clock_mhz,
+            )
+            for run in runs
+            for call, start, end in run.spans or ()
+        ),
+    )
+
+
+def _play(runs: list[CoreRun], chip: Chip, memory: Memory, signals: Signals) -> list[list[CoreRun]]:
+    """Plays every block. Returns the blocks that each physical core ran: one that ends makes room for the next."""
+    players: dict[int, tuple[Iterator[float | None], list[CoreRun]]] = {}
+    ready: list[tuple[float, int]] = []
+    blocked: dict[Core, int] = {}
+
+    def start(run: CoreRun, seat: list[CoreRun], vacated: float) -> None:
+        seat.append(run)
+        time = max(chip.launch_us(run.core.group + 1) * chip.clock_mhz, vacated + chip.task_us * chip.clock_mhz)
+        players[run.number] = run.play(time, memory, signals), seat
+        heappush(ready, (time, run.number))
+
+    seats: list[list[CoreRun]] = []
+    pending: deque[CoreRun] = deque()
+    for run in runs:
+        if run.core.index < (chip.cube_cores if run.core.cube else chip.vector_cores):
+            seats.append([])
+            start(run, seats[-1], 0.0)
+        else:
+            pending.append(run)
+
+    while ready:
+        time, number = heappop(ready)
+        player, seat = players[number]
+        for resumes in player:
+            if resumes is None:
+                blocked[runs[number].core] = number
+            else:
+                heappush(ready, (resumes, number))
+            break
+        else:
+            if pending:
+                start(pending.popleft(), seat, runs[number].end)
+        while signals.woken:
+            if (core := signals.woken.pop()) in blocked:
+                heappush(ready, (time, blocked.pop(core)))
+    assert not blocked, "the machine refuses a launch that deadlocks"
+    return seats
+
+
+def _copied_bytes(costs: list[Cost], runs: list[CoreRun], store: bool) -> int:
+    sizes = [
+        cost.detail.access.size if cost.action == Action.COPY and cost.detail.store == store else 0 for cost in costs
+    ]
+    return int(sum(run.counts for run in runs) @ sizes) if runs and costs else 0

@@ -22,7 +22,7 @@ from ascfuse.dialects.asc.attributes import (
     tensor_type,
 )
 from ascfuse.dialects.asc.cube import CUBE_OPS, CubeOp
-from ascfuse.dialects.asc.elementwise import ELEMENTWISE, ElementwiseOp, elementwise
+from ascfuse.dialects.asc.elementwise import ELEMENTWISE, ConvertOp, ElementwiseOp, elementwise
 from ascfuse.dialects.asc.structure import AxisOp, CheckOp, DataOp, GraphOp, KernelOp, TemplateOp, WorkspaceOp
 from ascfuse.dialects.asc.tensor_ops import (
     BroadcastOp,

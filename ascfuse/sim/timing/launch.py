@@ -4,9 +4,11 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
-from ascfuse.sim.records import Core, Launch, Pipe
+import numpy as np
+
+from ascfuse.sim.records import Core, Kind, Launch, Pipe
 from ascfuse.sim.timing.core import CoreRun, CostTable
-from ascfuse.sim.timing.costs import Action, Cost, cost_of
+from ascfuse.sim.timing.costs import cost_of
 from ascfuse.sim.timing.memory import Memory
 from ascfuse.sim.timing.results import LaunchTiming, Span
 from ascfuse.sim.timing.signals import Signals
@@ -37,13 +39,17 @@ def time_launch(launch: Launch, chip: Chip, memory: Memory, trace: bool) -> Laun
                 name = f"{'cube' if seat[0].core.cube else 'vector'} {pipe.name}"
                 busy[name] = max(busy.get(name, 0.0), work / cycles)
     cores = Counter(seat[0].core.cube for seat in seats)
+    counts = sum((run.counts for run in runs), np.zeros(len(costs), int)).tolist()
+    made = list(zip(launch.calls, counts, strict=True))
+    copies = [(call.gm, count) for call, count in made if call.kind == Kind.COPY and call.gm]
     return LaunchTiming(
         kernel=launch.kernel,
         time_us=cycles / chip.clock_mhz,
         launch_us=chip.launch_us(cores[True] or cores[False] or 1),
-        read_bytes=_copied_bytes(costs, runs, store=False),
-        written_bytes=_copied_bytes(costs, runs, store=True),
+        read_bytes=sum(gm.size * count for gm, count in copies if not gm.write),
+        written_bytes=sum(gm.size * count for gm, count in copies if gm.write),
         hbm_bytes=round(memory.hbm_bytes),
+        vector_repeats=sum(call.repeats * count for call, count in made),
         cube_cores=cores[True],
         vector_cores=cores[False],
         blocks=len(groups),
@@ -103,10 +109,3 @@ def _play(runs: list[CoreRun], chip: Chip, memory: Memory, signals: Signals) -> 
                 heappush(ready, (time, blocked.pop(core)))
     assert not blocked, "the machine refuses a launch that deadlocks"
     return seats
-
-
-def _copied_bytes(costs: list[Cost], runs: list[CoreRun], store: bool) -> int:
-    sizes = [
-        cost.detail.access.size if cost.action == Action.COPY and cost.detail.store == store else 0 for cost in costs
-    ]
-    return int(sum(run.counts for run in runs) @ sizes) if runs and costs else 0

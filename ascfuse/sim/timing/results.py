@@ -25,6 +25,7 @@ class LaunchTiming:
     written_bytes: int
     hbm_bytes: int
     """What HBM moves, with the waste of short and misaligned bursts."""
+    vector_repeats: int
     cube_cores: int
     vector_cores: int
     blocks: int

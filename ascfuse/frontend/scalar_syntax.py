@@ -1,0 +1,85 @@
+"""The syntax that the ops of `arith` and `math` share: `[predicate,] operands [flags] {attributes} : types`.
+
+xDSL reads it through a slow general mechanism, and knows only some of the flags on some of the ops.
+"""
+
+from typing import TypeVar
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, TensorType, i1, i64
+from xdsl.ir import Attribute, Operation
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+Op = TypeVar("Op", bound=Operation)
+
+_PREDICATES = {"arith.cmpi": arith.CMPI_COMPARISON_OPERATIONS, "arith.cmpf": arith.CMPF_COMPARISON_OPERATIONS}
+_TESTS = (*_PREDICATES, "math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
+_FLAGS = {"fastmath": ("fastmath", arith.FastMathFlagsAttr), "overflow": ("overflowFlags", arith.IntegerOverflowAttr)}
+_HINTS = ("fastmath", "overflowFlags", "isExact", "nonNeg")
+"""Properties that only permit optimisations, so that an op means the same without them."""
+
+
+def has_scalar_syntax(name: str) -> bool:
+    return name.startswith(("arith.", "math.")) and name != "arith.constant" and not name.endswith("_extended")
+
+
+def parse_scalar_op(parser: Parser, op_type: type[Op]) -> Op:
+    name, position = op_type.name, parser.pos
+    properties: dict[str, Attribute] = {}
+    if predicates := _PREDICATES.get(name):
+        properties["predicate"] = IntegerAttr(predicates.index(parser.parse_keyword_in(predicates)), i64)
+        parser.parse_punctuation(",")
+    operands = [parser.parse_unresolved_operand()]
+    while parser.parse_optional_punctuation(",") or (name == "math.clampf" and _parse_range_start(parser)):
+        operands.append(parser.parse_unresolved_operand())
+    if name == "math.clampf":
+        parser.parse_punctuation("]")
+    while flag := parser.parse_optional_keyword_in(("fastmath", "overflow", "exact", "nneg", "to_nearest_even")):
+        if flag in _FLAGS:
+            key, attribute = _FLAGS[flag]
+            properties[key] = attribute.new(attribute.parse_parameter(parser))  # pyright: ignore[reportArgumentType]
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    result = parser.parse_type()
+    types: list[Attribute] = [result] * len(operands)
+    if parser.parse_optional_keyword("to"):
+        result = parser.parse_type()
+    elif name == "math.fpowi":
+        parser.parse_punctuation(",")
+        types[-1] = parser.parse_type()
+    elif name == "arith.select":
+        types[0] = i1
+    elif name in _TESTS:
+        result = TensorType(i1, result.shape) if isinstance(result, TensorType) else i1
+    values = parser.resolve_operands(operands, types, position)
+    op = op_type.create(operands=values, result_types=[result], properties=properties, attributes=attributes)
+    if properties:
+        drop_unknown_hints(op)
+    return op
+
+
+def _parse_range_start(parser: Parser) -> bool:
+    return bool(parser.parse_optional_keyword("to") and parser.parse_punctuation("["))
+
+
+def drop_unknown_hints(op: Operation) -> None:
+    known = op.get_irdl_definition().properties if isinstance(op, IRDLOperation) else ()
+    for key in _HINTS:
+        if key not in known:
+            op.properties.pop(key, None)
+
+
+def print_scalar_op(printer: Printer, op: Operation) -> None:
+    """Prints an op without a predicate or flags."""
+    first, *rest = op.operands
+    printer.print_string(" ")
+    printer.print_ssa_value(first)
+    before, after = (" to [", "]") if op.name == "math.clampf" else (", " * len(rest), "")
+    printer.print_string(before)
+    printer.print_list(rest, printer.print_ssa_value)
+    printer.print_string(after)
+    printer.print_op_attributes(op.attributes)
+    result = op.results[0].type
+    printer.print_string(f" : {first.type}" + f" to {result}" * (result != first.type and op.name not in _TESTS))

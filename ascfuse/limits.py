@@ -1,0 +1,22 @@
+"""The largest input that ascfuse takes. Each limit is far above real models, and is checked while parsing."""
+
+FILE_BYTES = 1 << 30
+"""Of MLIR text, weights included."""
+
+CONSTANT_BYTES = 1 << 30
+"""Of one constant, once a splat is expanded."""
+
+OPS = 200_000
+"""In one module, those in scalar bodies included."""
+
+RANK = 16
+"""Of a tensor or memref."""
+
+NESTING = 48
+"""Of regions, attributes, types and locations inside one another."""
+
+EXPRESSION_TOKENS = 512
+"""In one affine map."""
+
+NUMBER_DIGITS = 400
+"""In one literal."""

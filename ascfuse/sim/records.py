@@ -103,6 +103,16 @@ class Access(NamedTuple):
     def end(self) -> int:
         return self.address + self.run + sum((count - 1) * stride for count, stride in self.dims)
 
+    def merged(self) -> Access:
+        """The same bytes in as few runs as its dims allow."""
+        run, dims = self.run, []
+        for count, stride in sorted(self.dims, key=lambda dim: dim[1]):
+            if stride <= run or count == 1:
+                run += (count - 1) * stride
+            else:
+                dims.append((count, stride))
+        return self._replace(run=run, dims=tuple(reversed(dims)))
+
     def starts(self) -> np.ndarray:
         """The address of every run."""
         starts = np.array([self.address])

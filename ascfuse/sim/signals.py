@@ -1,0 +1,102 @@
+"""Flags and barriers between cores: who waits for whom."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ascfuse.sim.faults import fault, require
+from ascfuse.sim.records import Call, Core, Kind
+
+MAX_COUNT = 15
+"""What the counter of a flag holds."""
+
+_SYNC_ALL_ID = 14
+
+
+class Event(NamedTuple):
+    """A step of a core, by their numbers in the launch."""
+
+    core: int
+    position: int
+
+
+class Wait(NamedTuple):
+    """A wait that has ended, and the sets that ended it."""
+
+    event: Event
+    sets: list[Event]
+
+
+class Signals:
+    """The flag counters of one launch. A counter rises once every core that must set the flag has done so."""
+
+    def __init__(self, cores: Sequence[Core], mixed: bool) -> None:
+        self.waits: list[Wait] = []
+        """In an order in which they can happen."""
+        self._cores, self._mixed = cores, mixed
+        self._arrived: dict[tuple, dict[int, deque[tuple[Event, Call]]]] = defaultdict(dict)
+        self._counters: dict[tuple[int, int], deque[tuple[list[Event], Call]]] = defaultdict(deque)
+        self._at_barrier: set[Event] = set()
+        self._parties: dict[tuple, tuple[list[int], list[int]]] = {}
+
+    def step(self, event: Event, call: Call) -> bool:
+        """Performs a set, a wait or a barrier. False means that the core is blocked, and must try again later."""
+        require(call, self._mixed, "cores can signal each other only in a kernel of a MIX type")
+        flag = call.fields.get("id", _SYNC_ALL_ID)
+        if call.kind == Kind.CROSS_SET:
+            self._set(event, call, flag)
+            return True
+        if call.kind == Kind.SYNC_ALL:
+            if call.fields["aivOnly"] and self._cores[event.core].cube:
+                return True
+            if event not in self._at_barrier:
+                self._at_barrier.add(event)
+                self._set(event, call, flag)
+        counter = self._counters[event.core, flag]
+        if not counter:
+            return False
+        self.waits.append(Wait(event, counter.popleft()[0]))
+        return True
+
+    def check_drained(self) -> None:
+        for (core, _), counter in self._counters.items():
+            if counter:
+                raise fault(counter[0][1], f"{self._cores[core]} never waits for the flag, so the next kernel sees it")
+        for senders in self._arrived.values():
+            for sets in senders.values():
+                raise fault(sets[0][1], "not all the cores that must set the flag do so equally often")
+
+    def _set(self, event: Event, call: Call, flag: int) -> None:
+        core = self._cores[event.core]
+        mode = call.fields.get("mode", 0)
+        everyone = call.kind == Kind.SYNC_ALL and not call.fields["aivOnly"]
+        party = (None if everyone else core.cube, core.group if mode else None, mode)
+        if party not in self._parties:
+            self._parties[party] = self._party(call, *party)
+        senders, receivers = self._parties[party]
+        arrived = self._arrived[party, flag]
+        arrived.setdefault(event.core, deque()).append((event, call))
+        if len(arrived) < len(senders):
+            return
+        sets = [arrived[sender].popleft()[0] for sender in senders]
+        for sender in senders:
+            if not arrived[sender]:
+                del arrived[sender]
+        for receiver in receivers:
+            counter = self._counters[receiver, flag]
+            counter.append((sets, call))
+            if len(counter) > MAX_COUNT:
+                raise fault(
+                    call, f"the flag can be set more than {MAX_COUNT} times before {self._cores[receiver]} waits"
+                )
+
+    def _party(self, call: Call, cube: bool | None, group: int | None, mode: int) -> tuple[list[int], list[int]]:
+        """The cores that must set a flag, and those whose counters then rise."""
+        members = [number for number, core in enumerate(self._cores) if group in (None, core.group)]
+        senders = [number for number in members if cube in (None, self._cores[number].cube)]
+        if cube is None or mode == 2:
+            both_kinds = len({self._cores[number].cube for number in members}) == 2
+            require(call, both_kinds, "deadlock: it joins cube and vector cores, and the kernel has only one kind")
+        if mode == 1:
+            require(call, not cube and len(senders) == 2, "mode 1 joins the two vector cores of a group")
+        return senders, [number for number in members if number not in senders] if mode == 2 else senders

@@ -79,6 +79,7 @@ def pieces(call: Call, itemsize: int) -> list[Piece]:
         found = [Piece(0, fields["repeat"], mask & leading(width))]
     found = [piece for piece in found if piece.repeats and piece.mask]
     call.repeats = sum(piece.repeats for piece in found)
+    fields["lanes"] = max((piece.lanes for piece in found), default=0)
     return found
 
 

@@ -27,7 +27,8 @@ struct Operand {
 struct Site {
     int line;
 };
-#define SIM_SITE sim::Site at = sim::Site{__builtin_LINE()}
+inline Site here(int line = __builtin_LINE()) { return {line}; }
+#define SIM_SITE sim::Site at = sim::here()
 
 // The cube and vector cores that each block starts, and whether they can signal each other.
 struct KernelType {

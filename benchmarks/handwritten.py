@@ -23,7 +23,12 @@ class Kernel:
     parameters: Mapping[str, int | tuple[int, ...]]
 
     def source(self) -> sim.Source:
-        constants = {"BLOCKS": self.blocks, "INPUTS": len(self.inputs), "RESULT_SIZE": self.result[0], **self.parameters}
+        constants = {
+            "BLOCKS": self.blocks,
+            "INPUTS": len(self.inputs),
+            "RESULT_SIZE": self.result[0],
+            **self.parameters,
+        }
         lines = [
             f"constexpr int64_t {name}[] = {{{', '.join(map(str, value))}}};"
             if isinstance(value, tuple)

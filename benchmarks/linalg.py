@@ -70,7 +70,9 @@ class Function:
         empty = self.empty(shape, dtype)
         return self.define(shape, dtype, f"linalg.fill ins({scalar} : {dtype}) outs({_listed([empty])}) ->")
 
-    def generic(self, inputs: Sequence[Tensor], init: Tensor, maps: Sequence[Sequence[str]], body: Sequence[str]) -> Tensor:
+    def generic(
+        self, inputs: Sequence[Tensor], init: Tensor, maps: Sequence[Sequence[str]], body: Sequence[str]
+    ) -> Tensor:
         """Each map lists loops (`d0`...) or `0`. The body takes `%a`, `%b`... and `%out`, and defines `%r`.
 
         An empty body copies.

@@ -52,7 +52,7 @@ class Chip:
     task_us: float = 1.0
     """An empty launch of one block: half is outside the core, and half is the core's start-up."""
     block_start_us: float = 0.115
-    """Blocks start one after another, this far apart."""
+    """What each further block adds to a launch."""
     barrier_us: float = 2.5
     """A barrier across all cores. No figure is published."""
     cross_core_flag_cycles: int = 500
@@ -86,7 +86,13 @@ class Chip:
     """A burst that does not start on a sector pays for every line that it touches."""
     sector_bytes: int = 128
     """Any other burst pays for whole sectors."""
-    shared_slowdown: float = 1.35
+    full_copy_bytes: int = 16 * KIB
+    """The size at which a copy gets the full bandwidth of HBM and L2."""
+    short_copy_slowdown: float = 1.16
+    """Of HBM and L2, for the shortest copies. It falls to 1 in a straight line."""
+    cube_load_slowdown: float = 1.06
+    """Of HBM and L2, for a load that changes the layout on its way into L1."""
+    shared_slowdown: float = 1.27
     """Of a load that finds in L2 what another core read last, as a matmul's loads do."""
     bypass_slowdown: float = 1.44
     """Of the least time for a burst, when the copy bypasses L2."""
@@ -137,7 +143,7 @@ class Chip:
         return self.cube_cores * self.clock_mhz / (24 * 1850)
 
     def launch_us(self, blocks: int) -> float:
-        """The time until the last of `blocks` blocks has started, plus the fixed cost of a launch."""
+        """What a launch of `blocks` blocks costs before any of them works."""
         return self.task_us + self.block_start_us * (blocks - 1)
 
 

@@ -15,7 +15,7 @@ class CopyCost(NamedTuple):
     cycles: float
     """Time on the core's own pipe."""
     charged_bytes: float
-    """What HBM or L2 moves for it."""
+    """The bytes whose time it takes from HBM or L2."""
 
 
 @lru_cache(maxsize=4096)
@@ -49,7 +49,8 @@ def copy_cost(
         # AutoFuse's fit: such a store moves 2 bytes a cycle, throughout if its bursts are short, else for one line.
         slow_bytes = bursts * burst_bytes if burst_bytes <= chip.line_bytes else chip.line_bytes
         cycles += slow_bytes / 2
-    return CopyCost(cycles, charged)
+    charged *= 1 + (chip.short_copy_slowdown - 1) * max(0, 1 - charged / chip.full_copy_bytes)
+    return CopyCost(cycles, charged * chip.cube_load_slowdown if cube and not store else charged)
 
 
 def _charged_bytes(chip: Chip, start: int, length: int) -> int:

@@ -59,7 +59,7 @@ INSTRUCTIONS: dict[str, Instruction] = {
         ("Cast", ("f32", "f16", "bf16", "i64", "i32", "i16", "i8", "u8"), 20, 1, 1),  # see CASTS
         ("Duplicate", _MOVABLE, 17, 1, 1),
         ("Brcb Copy", _MOVABLE, 13, 1, 1),
-        ("CreateVecIndex", _ARITHMETIC, 300, 1, 1),  # a routine: 8 scalar stores, then a run of Adds
+        ("CreateVecIndex", _ARITHMETIC, 200, 1, 1),  # a routine: scalar stores, then a run of Adds
         ("Gather", _MOVABLE, 17, 64 / 5, 128 / 5),
         ("Gatherb", ("u16", "u32"), 17, 3, 3),
         ("GatherMask", _MOVABLE, 14, 2, 2),

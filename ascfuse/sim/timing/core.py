@@ -104,7 +104,7 @@ class CoreRun:
                     scalar_lines.add(line)
                     now += chip.load_latency
                     busy[S] += chip.load_latency
-            else:
+            elif not (self.core.cube and call.fields.get("aivOnly")):
                 if call.kind != Kind.CROSS_WAIT:
                     signals.send(self.core, call, max(now, free[pipe], done[pipe]))
                 if call.kind != Kind.CROSS_SET:

@@ -1,5 +1,6 @@
 """What each distinct call of a launch costs, worked out once."""
 
+from collections import Counter
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -56,6 +57,7 @@ def cost_of(call: Call, chip: Chip) -> Cost:
             action = Action.BARRIER
         case Kind.VALUE:
             action, issue = Action.ISSUE if call.gm is None else Action.SCALAR_GM, chip.scalar_ub_cycles
+            issue *= call.fields.get("count", 1)
         case Kind.CROSS_SET | Kind.CROSS_WAIT | Kind.SYNC_ALL:
             action = Action.JOIN
         case _:
@@ -78,9 +80,12 @@ def _vector_cycles(call: Call, chip: Chip) -> float:
             access.runs * -(-access.run // REPEAT_BYTES) for access in call.accesses if access.write
         )
     instruction = INSTRUCTIONS[call.name]
-    result, sources = _walks(call)
-    widest = max(call.operands[:2], key=lambda operand: operand.itemsize)
-    cycles = repeat_cycles(chip, instruction.cycles_per_repeat(widest.dtype), result, sources, call.repeats)
+    cycles = instruction.cycles_per_repeat(max(call.operands[:2], key=lambda operand: operand.itemsize).dtype)
+    if call.name == "TransDataTo5HD":  # the blocks of a list that lie in one bank group take turns
+        groups = Counter((access.write, access.address // BLOCK % chip.bank_groups) for access in call.accesses)
+        cycles = max([cycles, *groups.values()])
+    else:
+        cycles = repeat_cycles(chip, cycles, *_walks(call), call.repeats)
     return instruction.overhead + call.repeats * cycles
 
 
@@ -90,7 +95,8 @@ def _walks(call: Call) -> tuple[Walk | None, tuple[Walk, ...]]:
         return None, ()
     operands = call.operands[:-1] if call.name == "Select" else call.operands
     lanes = REPEAT_BYTES // max(operand.itemsize for operand in operands)
-    lanes = min(lanes, call.fields.get("lanes", lanes))
+    if not call.fields.get("counterMode", True) and not call.fields["maskHigh"]:
+        lanes = min(lanes, (call.fields["maskLow"] % 2**64).bit_length())
     result, *sources = (
         Walk(operand.address, operand.block_stride, operand.repeat_stride, -(-lanes * operand.itemsize // BLOCK))
         for operand in operands

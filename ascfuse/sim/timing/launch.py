@@ -27,11 +27,12 @@ def time_launch(launch: Launch, chip: Chip, memory: Memory, trace: bool) -> Laun
         CoreRun(core, number, chip, table, trace and (short or core.group in (groups[0], groups[-1])))
         for number, core in enumerate(launch.cores)
     ]
+    width = min(len(groups), chip.cube_cores if launch.cores[0].cube else chip.vector_cores)
     memory.begin_launch()
     signals = Signals(chip, launch.cores)
-    seats = _play(runs, chip, memory, signals)
+    seats = _play(runs, width, chip, memory, signals)
 
-    cycles = max((run.end for run in runs), default=chip.task_us * chip.clock_mhz)
+    cycles = max(run.end for run in runs)
     busy = {"HBM": memory.hbm.busy / cycles, "L2": memory.l2.busy / cycles}
     for seat in seats:
         for pipe in Pipe:
@@ -45,7 +46,7 @@ def time_launch(launch: Launch, chip: Chip, memory: Memory, trace: bool) -> Laun
     return LaunchTiming(
         kernel=launch.kernel,
         time_us=cycles / chip.clock_mhz,
-        launch_us=chip.launch_us(cores[True] or cores[False] or 1),
+        launch_us=chip.launch_us(width),
         read_bytes=sum(gm.size * count for gm, count in copies if not gm.write),
         written_bytes=sum(gm.size * count for gm, count in copies if gm.write),
         hbm_bytes=round(memory.hbm_bytes),
@@ -71,26 +72,23 @@ def time_launch(launch: Launch, chip: Chip, memory: Memory, trace: bool) -> Laun
     )
 
 
-def _play(runs: list[CoreRun], chip: Chip, memory: Memory, signals: Signals) -> list[list[CoreRun]]:
-    """Plays every block. Returns the blocks that each physical core ran: one that ends makes room for the next."""
+def _play(runs: list[CoreRun], width: int, chip: Chip, memory: Memory, signals: Signals) -> list[list[CoreRun]]:
+    """Plays every block, `width` at a time. Returns the blocks that each physical core ran, one after another."""
     players: dict[int, tuple[Iterator[float | None], list[CoreRun]]] = {}
     ready: list[tuple[float, int]] = []
     blocked: dict[Core, int] = {}
 
     def start(run: CoreRun, seat: list[CoreRun], vacated: float) -> None:
         seat.append(run)
-        time = max(chip.launch_us(run.core.group + 1) * chip.clock_mhz, vacated + chip.task_us * chip.clock_mhz)
+        time = max(chip.launch_us(max(width, run.core.group + 1)) * chip.clock_mhz, vacated + restart)
         players[run.number] = run.play(time, memory, signals), seat
         heappush(ready, (time, run.number))
 
-    seats: list[list[CoreRun]] = []
-    pending: deque[CoreRun] = deque()
-    for run in runs:
-        if run.core.index < (chip.cube_cores if run.core.cube else chip.vector_cores):
-            seats.append([])
-            start(run, seats[-1], 0.0)
-        else:
-            pending.append(run)
+    restart = chip.task_us * chip.clock_mhz
+    pending = deque(run for run in runs if run.core.group >= width)
+    seats: list[list[CoreRun]] = [[] for _ in runs[len(pending) :]]
+    for run, seat in zip(runs, seats, strict=False):
+        start(run, seat, 0.0)
 
     while ready:
         time, number = heappop(ready)

@@ -20,11 +20,11 @@ class LaunchTiming:
     kernel: str
     time_us: float
     launch_us: float
-    """When the last core starts."""
+    """When the cores start."""
     read_bytes: int
     written_bytes: int
     hbm_bytes: int
-    """What HBM moves, with the waste of short and misaligned bursts."""
+    """What HBM is charged, with the waste of short and misaligned copies."""
     vector_repeats: int
     cube_cores: int
     vector_cores: int

@@ -51,7 +51,7 @@ class Chip:
 
     task_us: float = 1.0
     """An empty launch of one block: half is outside the core, and half is the core's start-up."""
-    block_start_us: float = 0.115
+    block_start_us: float = 0.125
     """What each further block adds to a launch."""
     barrier_us: float = 2.5
     """A barrier across all cores. No figure is published."""

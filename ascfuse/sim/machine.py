@@ -4,9 +4,11 @@ A core runs in program order until it ends or must wait for another. That gives 
 synchronised correctly, and whether it is, `hazards` and `races` decide afterwards from the whole stream.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ascfuse.sim import hazards
 from ascfuse.sim.faults import Fault, fault
@@ -68,6 +70,17 @@ class Machine:
         self._writable = np.array([True, *(buffer.writable for buffer in memory.buffers), True])
 
     def run(self) -> Launch:
+        # An Mmad is too small for BLAS's threads, which on a busy host make it 25 times slower.
+        with threadpool_limits(1, "blas") if self._request.cubes and self._has_data else nullcontext():
+            self._run_cores()
+        self._recorder.end_launch()
+        self._signals.check_drained()
+        self._check_library_scratch()
+        if self._launch.calls:
+            self._check_order()
+        return self._launch
+
+    def _run_cores(self) -> None:
         unfinished = {number: _Progress() for number in range(len(self._launch.cores))}
         while unfinished:
             before = len(unfinished), sum(progress.position for progress in unfinished.values())
@@ -76,12 +89,6 @@ class Machine:
                 number, progress = next(iter(unfinished.items()))
                 call = self._launch.calls[progress.waiting["call"][0]]
                 raise fault(call, f"deadlock: {self._launch.cores[number]} waits for cores that never arrive")
-        self._recorder.end_launch()
-        self._signals.check_drained()
-        self._check_library_scratch()
-        if self._launch.calls:
-            self._check_order()
-        return self._launch
 
     def _advance(self, number: int, progress: _Progress) -> bool:
         """Runs a core as far as it can go, and says whether it has ended."""

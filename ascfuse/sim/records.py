@@ -58,7 +58,7 @@ class Kind(IntEnum):
 
     SCALAR = 0  # sets a register: SetMaskCount, SetVectorMask, SetDeqScale, SetHF32Mode...
     VALUE = 1  # GetValue or SetValue of one element, on pipe S
-    VECTOR = 2  # pipe V, UB to UB copies included; lanes (up to the last that is on), if it obeys the mask
+    VECTOR = 2  # pipe V, UB to UB copies included; counterMode, maskLow, maskHigh if it obeys the mask
     COPY = 3  # DataCopy, DataCopyPad, LoadData*, InitConstValue and Fixpipe; see `Call.moved` and `Call.gm`
     MMAD = 4  # m, n, k, unitFlag, hf32; the operands are c, a, b
     SET_FLAG = 5  # source, target (pipes), id; `pipe` is the source

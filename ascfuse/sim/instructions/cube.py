@@ -130,8 +130,6 @@ def _load_3d(call: Call) -> Bind | None:
     if not all(f[name] for name in ("l1H", "l1W", "channelSize", "kExtension", "mExtension", "filterW", "filterH")):
         return None
     m, k, c0 = _fractals(f["mExtension"]) * ROWS, f["kExtension"], BLOCK // size
-    if dst.space == L0B:
-        m = _fractals(f["mExtension"], c0) * c0
     if transpose:
         k = _fractals(k) * ROWS
     target = touch(call, 0, m * k * size)

@@ -17,7 +17,6 @@ _READS_DESTINATION = ("Axpy", "MulAddDst", "FusedMulAdd")
 _ACCUMULATES = {"Add": np.add, "Mul": np.multiply, "Max": np.maximum, "Min": np.minimum, "Sub": None}
 """The instructions whose second source may be what the previous repeat wrote, and how NumPy folds each."""
 
-_MAX_COPY_LANES = 1 << 20
 _EQ = 2
 _REUSE_BITS, _TENSOR_SCALAR = 0, 1
 
@@ -120,7 +119,6 @@ def _copy(call: Call) -> Bind | None:
     pieces = lanes.pieces(call, dst.itemsize)
     if fields["counterMode"]:  # the count is per repeat, and the repeats still apply
         require_range(call, "repeat", fields["repeat"], 0, lanes.MAX_REPEATS)
-        require_range(call, "the element count", fields["maskLow"], 0, _MAX_COPY_LANES)
         call.repeats *= fields["repeat"]
         pieces = [Piece(0, fields["repeat"], lanes.leading(fields["maskLow"]))] if call.repeats else []
     return _lanewise(call, pieces, FUNCTIONS["Copy"])

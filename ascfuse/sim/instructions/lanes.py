@@ -17,6 +17,8 @@ EXTENT = {"countForm": 1, "counterMode": 1, "maskLow": ANY, "maskHigh": ANY, "re
 """The first fields of every call that obeys the mask register."""
 
 MAX_REPEATS = 255
+MAX_COUNT = 1 << 22
+"""The most elements that the simulator takes in counter mode. All of UB holds far fewer."""
 
 Footprint = list[tuple[int, Access]]
 """Accesses whose outer dim is the repeat, each with the number of its first repeat."""
@@ -70,7 +72,7 @@ def pieces(call: Call, itemsize: int) -> list[Piece]:
     width, fields = REPEAT_BYTES // itemsize, call.fields
     call.count_form = bool(fields["countForm"])
     if fields["counterMode"]:
-        require_range(call, "the element count", fields["maskLow"], 0, 2**31 - 1)
+        require_range(call, "the element count", fields["maskLow"], 0, MAX_COUNT)
         whole, rest = divmod(fields["maskLow"], width)
         found = [Piece(0, whole, leading(width)), Piece(whole, 1, leading(rest))]
     else:
@@ -79,7 +81,6 @@ def pieces(call: Call, itemsize: int) -> list[Piece]:
         found = [Piece(0, fields["repeat"], mask & leading(width))]
     found = [piece for piece in found if piece.repeats and piece.mask]
     call.repeats = sum(piece.repeats for piece in found)
-    fields["lanes"] = max((piece.lanes for piece in found), default=0)
     return found
 
 

@@ -125,7 +125,7 @@ def _gather_mask(call: Call) -> Bind | None:
     lanes.require_strides(call, U8, U16)
     require(call, bits or pattern, "the pattern must be 1 to 7")
     count = count if per_repeat else width
-    require_range(call, "mask", count, 1, 1 << 20)
+    require_range(call, "mask", count, 1, lanes.MAX_COUNT)
     call.repeats = repeats * -(-count // width)
     if not repeats:
         return None

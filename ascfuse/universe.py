@@ -3,6 +3,6 @@
 from xdsl.universe import Universe
 
 from ascfuse.dialects import DIALECTS
-from ascfuse.passes import PASSES
+from ascfuse.passes import PASSES, TARGETS
 
-UNIVERSE = Universe(all_dialects=DIALECTS, all_passes=PASSES)
+UNIVERSE = Universe(all_dialects=DIALECTS, all_passes=PASSES, all_targets=TARGETS)

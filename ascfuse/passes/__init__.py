@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
+    from xdsl.utils.target import Target
 
 _CLASSES = {
     "asc-pipeline": "passes.pipeline:PipelinePass",
@@ -24,9 +25,13 @@ _CLASSES = {
     "asc-auto-tile": "passes.auto_tile:AutoTilePass",
     "asc-allocate": "passes.allocate:AllocatePass",
     "convert-asc-to-ascendc": "passes.lower:ConvertAscToAscendCPass",
-    "emit-ascendc": "backend:EmitAscendCPass",
 }
 
 PASSES: dict[str, Callable[[], type[ModulePass]]] = {
     name: partial(resolve_name, f"ascfuse.{path}") for name, path in _CLASSES.items()
 }
+
+TARGETS: dict[str, Callable[[], type[Target]]] = {
+    "emit-ascendc": partial(resolve_name, "ascfuse.backend:EmitAscendCPass"),
+}
+"""Steps that end a pipeline, since they print something other than IR."""

@@ -1,0 +1,154 @@
+"""Evaluates scalar ops, in a function or at every point of a loop nest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ascfuse.passes.import_linalg import layout, scalars
+from ascfuse.passes.import_linalg.axes import Dim, coordinate, flat
+from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
+from ascfuse.sizes import Size, le, product
+
+_INDEX_CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi")
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+
+
+class Values:
+    """What the SSA values of a function stand for."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.of: dict[SSAValue, Scalar | Tensor] = {}
+
+    def scalar(self, value: SSAValue) -> Scalar:
+        if isinstance(found := self.any(value), Tensor):
+            raise self.graph.error(f"{self.graph.op.name} cannot take a tensor here")
+        return found
+
+    def node(self, value: SSAValue) -> Node:
+        return self.graph.node(self.scalar(value), scalars.dtype_of(self.graph, value.type))
+
+    def size(self, value: SSAValue) -> Size:
+        return self.as_size(self.scalar(value))
+
+    def as_size(self, scalar: Scalar) -> Size:
+        if isinstance(scalar, Node):
+            note = "a size must follow from the shapes of the arguments"
+            raise self.graph.error("a size of this op depends on data", note)
+        return scalar
+
+    def tensor(self, value: SSAValue) -> Tensor:
+        """A scalar is a tensor without dimensions."""
+        found = self.any(value)
+        return found if isinstance(found, Tensor) else Tensor(self.node(value), ())
+
+    def any(self, value: SSAValue) -> Scalar | Tensor:
+        if (found := self.of.get(value)) is None:
+            raise self.graph.error("an operand of this op is used before it is defined")
+        return found
+
+    def run(self, body: Block, arguments: Sequence[Scalar], loops: Sequence[Dim]) -> list[Node]:
+        """What a body yields."""
+        outer, last = self.graph.op, body.last_op
+        if last is None or not last.name.endswith(".yield") or len(arguments) != len(body.args):
+            raise self.graph.error("the body of this op does not fit it")
+        self.of.update(zip(body.args, arguments, strict=True))
+        for op in body.ops:
+            if op is not last:
+                self.graph.op = op
+                self.evaluate(op, loops)
+        self.graph.op = outer
+        return [self.node(value) for value in last.operands]
+
+    def evaluate(self, op: Operation, loops: Sequence[Dim] = ()) -> None:
+        """An op that gives scalars, or nothing."""
+        match op.name:
+            case "linalg.index":
+                dim = op.properties["dim"]
+                if not isinstance(dim, IntegerAttr) or not 0 <= dim.value.data < len(loops):
+                    raise self.graph.error("there is no such loop around this op")
+                results = [coordinate(loops[dim.value.data])]
+            case "tensor.dim":
+                shape, dim = self.tensor(op.operands[0]).shape, self.scalar(op.operands[1])
+                if not isinstance(dim, int) or not 0 <= dim < len(shape):
+                    raise self.graph.error(f"the dimension must be a constant below {len(shape)}")
+                results = [shape[dim]]
+            case "tensor.extract":
+                results = [self._extract(op, loops)]
+            case "cf.assert":
+                self._assert(op, loops)
+                results = []
+            case _:
+                scalars.require_known(self.graph, op)
+                results = scalars.evaluate(self.graph, op, [self.scalar(value) for value in op.operands])
+        self.of.update(zip(op.results, results, strict=True))
+
+    def _extract(self, op: Operation, loops: Sequence[Dim]) -> Scalar:
+        tensor, indices = self.tensor(op.operands[0]), [self.scalar(value) for value in op.operands[1:]]
+        if len(indices) != len(tensor.dims):
+            raise self.graph.error(f"expected {len(tensor.dims)} indices")
+        if (
+            tensor.elements
+            and len(indices) == 1
+            and isinstance(at := indices[0], int)
+            and 0 <= at < len(tensor.elements)
+        ):
+            return tensor.elements[at]
+        return layout.extract(self.graph, tensor, [_narrowest(index) for index in indices], loops)
+
+    def _assert(self, op: Operation, loops: Sequence[Dim]) -> None:
+        condition, message = self.scalar(op.operands[0]), op.get_attr_or_prop("msg")
+        if not isinstance(condition, Node):
+            runs = product(le(1, axis.size) for axis in flat(loops))
+            text = message.data if isinstance(message, StringAttr) else "an assertion failed"
+            self.graph.symbols.require(1 - runs * (1 - condition), text, op)
+            return
+        value = op.operands[0]
+        parts = value.op.operands if isinstance(value, OpResult) and value.op.name == "arith.andi" else [value]
+        if not all(self._guards_extract(part) or self._guards_division(part) for part in parts):
+            note = "only sizes, and the indices of a tensor.extract, can be checked; remove the assertion"
+            raise self.graph.error("a kernel cannot check this assertion on data", note)
+
+    def _guards_extract(self, condition: SSAValue) -> bool:
+        """Whether the condition only says what a `tensor.extract` beside it checks in any case."""
+        if not isinstance(condition, OpResult) or (compare := condition.op).name != "arith.cmpi":
+            return False
+        (index, limit), kind = compare.operands, scalars.predicate(compare).removesuffix("u")
+        if _limit(self.scalar(limit)) is None:
+            index, limit, kind = limit, index, _MIRRORED.get(kind, kind)
+        value = _limit(self.scalar(limit))
+        for op in compare.parent.ops if compare.parent and value is not None else ():
+            if op.name != "tensor.extract":
+                continue
+            for own, size in zip(op.operands[1:], self.tensor(op.operands[0]).shape, strict=False):
+                implied = {"ge": 0, "gt": -1, "lt": size, "le": size - 1}
+                if _uncast(own) is _uncast(index) and implied.get(kind) == value:
+                    return True
+        return False
+
+    def _guards_division(self, condition: SSAValue) -> bool:
+        """torch-mlir asserts that the operand of a reciprocal is not 0. PyTorch gives infinity there, as we do."""
+        if not isinstance(condition, OpResult) or condition.op.name != "arith.cmpf":
+            return False
+        divisor, zero = condition.op.operands
+        divides = any(use.operation.name == "arith.divf" and use.index == 1 for use in divisor.uses)
+        return divides and scalars.predicate(condition.op) in ("one", "ne") and _limit(self.scalar(zero)) == 0
+
+
+def _limit(scalar: Scalar) -> Size | float | None:
+    return scalar if not isinstance(scalar, Node) else scalar.detail if scalar.kind == "constant" else None
+
+
+def _uncast(value: SSAValue) -> SSAValue:
+    while isinstance(value, OpResult) and value.op.name in _INDEX_CASTS:
+        value = value.op.operands[0]
+    return value
+
+
+def _narrowest(index: Scalar) -> Scalar:
+    """A gather takes i32 indices as they are."""
+    widened = isinstance(index, Node) and index.kind == "cast" and index.operands[0].dtype == "i32"
+    return index.operands[0] if isinstance(index, Node) and widened else index

@@ -1,0 +1,125 @@
+"""Structured ops: a loop becomes a dimension, an operand a read, and the body nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
+
+from ascfuse.dialects.linalg import Structured
+from ascfuse.passes.import_linalg import layout, scalars
+from ascfuse.passes.import_linalg.axes import Dim, coordinate, flat
+from ascfuse.passes.import_linalg.bodies import Values
+from ascfuse.passes.import_linalg.contractions import Window, contract, windows_of
+from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
+from ascfuse.passes.import_linalg.reductions import Reduction
+from ascfuse.passes.import_linalg.views import Index, read
+from ascfuse.sizes import Size
+
+
+def import_structured(values: Values, view: Structured) -> list[Tensor]:
+    graph = values.graph
+    tensors = [values.tensor(operand) for operand in (*view.inputs, *view.inits)]
+    shape = _loop_sizes(graph, view, tensors)
+    convolution = (
+        _Nest(values, view, tensors, shape).as_convolution() if view.iterators.count("reduction") > 2 else None
+    )
+    return convolution or _Nest(values, view, tensors, shape).results()
+
+
+def _loop_sizes(graph: Graph, view: Structured, tensors: Sequence[Tensor]) -> list[Size]:
+    sizes: dict[int, Size] = {}
+    for i in layout.deepest_first(tensors):
+        for index, size in zip(view.maps[i].results, tensors[i].shape, strict=True):
+            if isinstance(index, AffineDimExpr):
+                known = sizes.setdefault(index.position, size)
+                graph.symbols.equate(known, size, "the dimensions that one loop runs over", graph.op)
+    return [sizes[loop] for loop in range(len(view.iterators))]
+
+
+class _Nest:
+    def __init__(self, values: Values, view: Structured, tensors: Sequence[Tensor], shape: Sequence[Size]) -> None:
+        self.values, self.graph, self.view, self.tensors = values, values.graph, view, tensors
+        self.loops = list(self.graph.space.dims(shape))
+
+    def results(self) -> list[Tensor]:
+        kept = [self._kept_loops(i) for i in range(len(self.view.inputs), len(self.tensors))]
+        reduced = [loop for loop in range(len(self.loops)) if loop not in kept[0]]
+        over = flat(self.loops[loop] for loop in reduced)
+        if any({*flat(self.loops)} - {*flat(self.loops[loop] for loop in own)} != {*over} for own in kept[1:]):
+            raise self.graph.error("the results of this op are reduced over different loops", "split it into two ops")
+        if not over:
+            return self._tensors(self.values.run(self.view.body, self._arguments(len(self.tensors)), self.loops))
+        reduction = self._reduction(self._arguments(len(self.view.inputs)), flat(self.loops[loop] for loop in reduced))
+        return self._tensors(reduction.finish(self._init, lambda term: self._contract(term, reduction.over)))
+
+    def as_convolution(self) -> list[Tensor] | None:
+        """Reads the image whole, in place of its windows, and sees if the body is then a product for the cube."""
+        if not (windows := windows_of(self.graph, self.view, self.tensors[0], self.loops)):
+            return None
+        kept = self._kept_loops(-1)
+        images = {window.position: (window.image,) for window in windows}
+        indices = [images.get(i) or self._index(x) for i, x in enumerate(self.view.maps[0].results)]
+        arguments = [read(self.graph, self.tensors[0], indices), *self._arguments(len(self.view.inputs), first=1)]
+        reduction = self._reduction(arguments, flat(dim for loop, dim in enumerate(self.loops) if loop not in kept))
+        term = reduction.summed_term()
+        product = term and self._contract(term, reduction.over, windows)
+        return product and self._tensors(reduction.finish(self._init, lambda _: product))
+
+    def _reduction(self, arguments: Sequence[Scalar], over: Dim) -> Reduction:
+        carried = [self.graph.add("carried", init.node.dtype) for init in self.tensors[len(self.view.inputs) :]]
+        first = len(self.graph.nodes)
+        yielded = self.values.run(self.view.body, [*arguments, *carried], self.loops)
+        return Reduction(self.graph, carried, self.graph.nodes[first:], yielded, over)
+
+    def _contract(self, term: Node, over: Dim, windows: Sequence[Window] = ()) -> Node | None:
+        order = flat(self.loops[loop] for loop in self._kept_loops(-1))
+        return contract(self.graph, term, over, order, windows)
+
+    def _kept_loops(self, operand: int) -> list[int]:
+        """The loops that index a result. It must have one element for each of their points."""
+        indices, shape = self.view.maps[operand].results, self.tensors[operand].shape
+        kept = [index.position for index in indices if isinstance(index, AffineDimExpr)]
+        for index, size in zip(indices, shape, strict=True):
+            constant = isinstance(index, AffineDimExpr) or self._index(index) == 0
+            if not constant or len(set(kept)) < len(kept) or (not isinstance(index, AffineDimExpr) and size != 1):
+                note = "each index of a result must be a loop of its own, or 0 in a dimension of size 1"
+                raise self.graph.error(f"a result is written through the map {self.view.maps[operand]}", note)
+        return kept
+
+    def _tensors(self, nodes: Sequence[Node]) -> list[Tensor]:
+        def dims(indexing: AffineMap) -> tuple[Dim, ...]:
+            return tuple(self.loops[x.position] if isinstance(x, AffineDimExpr) else () for x in indexing.results)
+
+        maps = self.view.maps[len(self.view.inputs) :]
+        return [Tensor(node, dims(indexing)) for node, indexing in zip(nodes, maps, strict=True)]
+
+    def _arguments(self, stop: int, first: int = 0) -> list[Scalar]:
+        """The body's arguments for some of the operands. One that the body does not use is not read."""
+        operands = (*self.view.inputs, *self.view.inits)
+        arguments: list[Scalar] = [0] * stop
+        for i in layout.deepest_first(self.tensors[:stop]):
+            if i >= first and self.view.body.args[i].first_use:
+                value = self.values.of[operands[i]]
+                arguments[i] = self._read(i) if isinstance(value, Tensor) else value
+        return arguments[first:]
+
+    def _init(self, result: int) -> Node:
+        return self._read(len(self.view.inputs) + result)
+
+    def _read(self, operand: int) -> Node:
+        indices = [self._index(index) for index in self.view.maps[operand].results]
+        return layout.extract(self.graph, self.tensors[operand], indices, self.loops)
+
+    def _index(self, expression: AffineExpr) -> Index:
+        if isinstance(expression, AffineDimExpr):
+            return self.loops[expression.position]
+        if isinstance(expression, AffineConstantExpr):
+            return expression.value
+        return scalars.affine(self.graph, expression, [coordinate(loop) for loop in self.loops])
+
+
+def softmax(graph: Graph, tensor: Tensor, dimension: int) -> Tensor:
+    over = tensor.dims[dimension]
+    powers = graph.apply("exp", graph.apply("sub", tensor.node, graph.reduce("max", tensor.node, over)))
+    return Tensor(graph.apply("div", powers, graph.reduce("sum", powers, over)), tensor.dims)

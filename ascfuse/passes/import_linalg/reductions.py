@@ -1,0 +1,268 @@
+"""Finds the reductions in a body that carries values from one point to the next.
+
+The elements are reduced on their own. The body is then applied once more, to that and the init.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from ascfuse.dialects.asc import BITS, FLOATS
+from ascfuse.errors import Error
+from ascfuse.passes.import_linalg.axes import Dim, coordinate, extent, leaves
+from ascfuse.passes.import_linalg.nodes import Graph, Node
+from ascfuse.sizes import at_most, le
+
+_ON_BOOLEANS = {"add": "xor", "sub": "xor", "mul": "and", "maxu": "or", "minu": "and", "max": "and", "min": "or"}
+_COMBINERS = ("add", "sub", "mul", "and", "or", "xor", "maxu", "minu")
+
+_ORDER_OPS: dict[str, Callable[..., float]] = {
+    **{kind: getattr(operator, kind) for kind in ("eq", "ne", "lt", "le", "gt", "ge", "xor")},
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.not_,
+    "isnan": math.isnan,
+    "select": lambda condition, a, b: a if condition else b,
+    "max": lambda a, b: a if math.isnan(a) or a > b else b,
+    "min": lambda a, b: a if math.isnan(a) or a < b else b,
+    "maxnum": lambda a, b: a if math.isnan(b) or a > b else b,
+    "minnum": lambda a, b: a if math.isnan(b) or a < b else b,
+}
+"""Ops that see only how their operands are ordered. A few trials therefore tell all that such a body does."""
+
+MAX_COMBINER = 64
+"""The most ops that may depend on the carried values."""
+
+
+class _Extreme(NamedTuple):
+    """A carried value that keeps the greatest or the least element."""
+
+    kind: str
+    element: Node
+    skips_nan: bool
+
+
+class Reduction:
+    def __init__(
+        self, graph: Graph, carried: Sequence[Node], body: Sequence[Node], yielded: Sequence[Node], over: Dim
+    ) -> None:
+        self.graph, self.carried, self.yielded, self.over = graph, carried, yielded, leaves(over)
+        self._combiner = dict.fromkeys(carried)
+        """The nodes that depend on a carried value, in order."""
+        for node in body:
+            if any(operand in self._combiner for operand in node.operands):
+                self._combiner[node] = None
+        if len(self._combiner) > MAX_COMBINER:
+            raise self._unknown()
+
+    def _unknown(self) -> Error:
+        note = "a reduction must be a sum, product, max, min, and, or, xor, argmax or argmin"
+        return self.graph.error("the way in which this op combines its elements is not supported", note)
+
+    def summed_term(self) -> Node | None:
+        """The term, if the body is a plain sum."""
+        kind, terms, _ = self._chain(0) or ("", (), "")
+        return terms[0] if kind == "add" and len(terms) == len(self.yielded) == 1 else None
+
+    def finish(self, init: Callable[[int], Node], contract: Callable[[Node], Node | None]) -> list[Node]:
+        """The results. `contract` may take over the sum of a term."""
+        results: dict[int, Node] = {}
+        extremes: dict[int, _Extreme] = {}
+        for i, node in enumerate(self.yielded):
+            if node is self.carried[i]:
+                results[i] = init(i)
+            elif chain := self._chain(i):
+                kind, terms, dtype = chain
+                partial = self._fold(kind, terms, contract)
+                results[i] = self.graph.cast(self._with_init(kind, partial, init(i)), dtype)
+            elif extreme := self._extreme(i):
+                extremes[i] = extreme
+                results[i] = self._finish_extreme(i, extreme, init(i))
+        for i in range(len(self.yielded)):
+            if i not in results:
+                found = (self._position(i, j, extreme, init) for j, extreme in extremes.items())
+                if (position := next(filter(None, found), None)) is None:
+                    raise self._unknown()
+                results[i] = position
+        return [results[i] for i in range(len(self.yielded))]
+
+    def _chain(self, result: int) -> tuple[str, list[Node], str] | None:
+        """Reads `carried + a + b`, or its like, perhaps in a wider float: the op, the terms and the result's type."""
+        node, graph = _unwidened(self.yielded[result]), self.graph
+        kinds: list[str] = []
+        terms: list[Node] = []
+        while _unwidened(node) is not self.carried[result]:
+            inner = [x for x in node.operands if x in self._combiner]
+            others = [x for x in node.operands if x not in self._combiner]
+            kind = _ON_BOOLEANS.get(node.kind, node.kind) if node.dtype == "i1" else node.kind
+            if len(inner) != 1:
+                return None
+            if kind == "fma" and inner[0] is node.operands[2]:
+                kind, others = "add", [graph.apply("mul", *others)]
+            elif kind == "sub" and inner[0] is node.operands[0]:
+                kind, others = "add", [graph.apply("neg", *others)]
+            if kind not in _COMBINERS or kind == "sub":
+                return None
+            kinds.append(kind)
+            terms += others
+            node = inner[0]
+        return (kinds[0], terms, self.carried[result].dtype) if len(set(kinds)) == 1 else None
+
+    def _fold(self, kind: str, terms: Sequence[Node], contract: Callable[[Node], Node | None]) -> Node:
+        graph, term = self.graph, terms[0]
+        for other in terms[1:]:
+            term = graph.apply(kind, term, other)
+        if kind == "add":
+            return contract(term) or graph.reduce("sum", term, self.over)
+        if kind == "mul":
+            return graph.reduce("prod", term, self.over)
+        if kind in ("maxu", "minu"):
+            sign = graph.constant(-(2 ** (BITS[term.dtype] - 1)), term.dtype)
+            return graph.apply("xor", graph.reduce(kind[:3], graph.apply("xor", term, sign), self.over), sign)
+        if term.dtype == "i1":
+            return self._fold_bits(kind, term)
+        result = zero = graph.constant(0, term.dtype)
+        for bit in range(BITS[term.dtype]):
+            mask = graph.constant(2**bit if bit + 1 < BITS[term.dtype] else -(2**bit), term.dtype)
+            is_set = self._fold_bits(kind, graph.apply("ne", graph.apply("and", term, mask), zero))
+            result = graph.apply("or", result, graph.apply("select", is_set, mask, zero))
+        return result
+
+    def _fold_bits(self, kind: str, bits: Node) -> Node:
+        graph = self.graph
+        if kind != "xor":
+            return graph.reduce("any" if kind == "or" else "all", bits, self.over)
+        one = graph.constant(1, "i32")
+        count = graph.reduce("sum", graph.cast(bits, "i32", "castu"), self.over)
+        return graph.apply("eq", graph.apply("and", count, one), one)
+
+    def _with_init(self, kind: str, partial: Node, init: Node) -> Node:
+        if init.kind == "constant" and init.detail == _identity(kind, partial.dtype):
+            return partial
+        return self.graph.apply(kind, partial, self.graph.cast(init, partial.dtype))
+
+    def _inputs(self, node: Node) -> list[Node] | None:
+        """What the node takes from outside the combiner, if it only orders and picks values. Carried values count."""
+        found: dict[Node, None] = {node: None}
+        for inner in reversed(self._combiner):
+            if inner in found and inner not in self.carried:
+                if inner.kind not in _ORDER_OPS or (inner.kind in ("and", "or", "xor", "not") and inner.dtype != "i1"):
+                    return None
+                del found[inner]
+                found |= dict.fromkeys(inner.operands)
+        return [x for x in found if x.dtype != "i1"]
+
+    def _trial(self, node: Node, known: dict[Node, float]) -> float | None:
+        """The node's value for given numbers, or None if it depends on anything else."""
+        if node not in known:
+            if node.kind == "constant" and node.dtype == "i1":
+                return bool(node.detail)
+            if node.kind not in _ORDER_OPS or len(known) > 2 * MAX_COMBINER:
+                return None
+            known[node] = math.nan
+            operands = [self._trial(operand, known) for operand in node.operands]
+            if None in operands:
+                del known[node]
+                return None
+            known[node] = _ORDER_OPS[node.kind](*operands)
+        return known[node]
+
+    def _extreme(self, result: int) -> _Extreme | None:
+        carried, node = self.carried[result], self.yielded[result]
+        elements = [x for x in self._inputs(node) or () if x not in self.carried and x.dtype == carried.dtype]
+        for element in elements:
+
+            def kept(old: float, new: float, element: Node = element) -> float | None:
+                return self._trial(node, {carried: old, element: new})
+
+            kind = {(2, 2, 1): "max", (1, 1, 1): "min"}.get((kept(1, 2), kept(2, 1), kept(1, 1)))  # pyright: ignore
+            # Taking NaN in but not keeping it depends on the order of the elements; it is read as keeping it.
+            if kind:
+                return _Extreme(kind, element, element.dtype in FLOATS and kept(1, math.nan) == 1)
+        return None
+
+    def _ordered(self, extreme: _Extreme) -> Node:
+        """The element, with the worst value in place of a NaN that is to be skipped."""
+        kind, element, skips_nan = extreme
+        if not skips_nan:
+            return element
+        return self.graph.apply(f"{kind}num", element, self.graph.constant(_identity(kind, "f32"), element.dtype))
+
+    def _finish_extreme(self, result: int, extreme: _Extreme, init: Node) -> Node:
+        graph, (kind, element, skips_nan) = self.graph, extreme
+        best = graph.reduce(kind, self._ordered(extreme), self.over)
+        if not skips_nan or (init.kind == "constant" and not math.isnan(init.detail)):
+            return self._with_init(kind, best, init)
+        any_number = graph.reduce("any", graph.apply("eq", element, element), self.over)
+        combined = self._again(self.yielded[result], {element: best, self.carried[result]: init})
+        return graph.apply("select", any_number, combined, init)
+
+    def _position(self, result: int, of: int, extreme: _Extreme, init: Callable[[int], Node]) -> Node | None:
+        """An argmax or argmin: a value that is replaced whenever result `of` finds a better element."""
+        graph, carried, node = self.graph, self.carried[result], self.yielded[result]
+        inputs = [x for x in self._inputs(node) or () if x not in self.carried and x is not extreme.element]
+        if len(inputs) != 1 or carried.dtype not in ("i32", "i64"):
+            return None
+        worse, better = (1, 2) if extreme.kind == "max" else (2, 1)
+        takes = [
+            self._trial(node, {self.carried[of]: old, extreme.element: new, carried: 3, inputs[0]: 4})
+            for old, new in ((worse, better), (better, worse), (1, 1))
+        ]
+        if takes[:2] != [4, 3]:
+            return None
+        element, first = self._ordered(extreme), takes[2] == 3
+        best = graph.reduce(extreme.kind, element, self.over)
+        counter = graph.node(coordinate(self.over), carried.dtype)
+        if first:
+            place = graph.reduce(f"arg{extreme.kind}", element, self.over, carried.dtype)
+        else:
+            place = self._last(graph.apply("eq", extreme.element, best), counter, extreme)
+        position = inputs[0]
+        counts = position.kind == "size" and graph.space.linear(position.detail) == graph.space.linear(counter.detail)
+        if not counts:
+            place = self._last(graph.apply("eq", counter, place), position)
+        start, start_position = init(of), init(result)
+        plain = start.kind == start_position.kind == "constant" and start_position.detail == 0
+        if plain and first and start.detail == _identity(extreme.kind, start.dtype) and counts:
+            return place
+        found = self._again(
+            node, {extreme.element: best, position: place, self.carried[of]: start, carried: start_position}
+        )
+        if at_most(1, extent(self.over)):
+            return found
+        return graph.apply("select", graph.node(le(1, extent(self.over)), "i1"), found, start_position)
+
+    def _last(self, where: Node, value: Node, or_nan: _Extreme | None = None) -> Node:
+        """The greatest of the values where a condition holds."""
+        graph = self.graph
+        if or_nan and not or_nan.skips_nan and or_nan.element.dtype in FLOATS:
+            where = graph.apply("or", where, graph.apply("isnan", or_nan.element))
+        lowest = graph.constant(_identity("max", value.dtype), value.dtype)
+        return graph.reduce("max", graph.apply("select", where, value, lowest), self.over)
+
+    def _again(self, node: Node, replaced: Mapping[Node, Node]) -> Node:
+        """The node of the body, computed from other values. Trials have shown that it needs no others."""
+        made = dict(replaced)
+
+        def copy(node: Node) -> Node:
+            if node not in made:
+                made[node] = self.graph.apply(node.kind, *map(copy, node.operands)) if node.operands else node
+            return made[node]
+
+        return copy(node)
+
+
+def _unwidened(node: Node) -> Node:
+    """Looks through a cast between floats."""
+    is_float_cast = node.kind == "cast" and node.dtype in FLOATS and node.operands[0].dtype in FLOATS
+    return node.operands[0] if is_float_cast else node
+
+
+def _identity(kind: str, dtype: str) -> float:
+    if kind in ("max", "min"):
+        lowest = -math.inf if dtype in FLOATS else -(2 ** (BITS[dtype] - 1))
+        return lowest if kind == "max" else -lowest - 1
+    return 1 if kind == "mul" else (1 if dtype == "i1" else -1) if kind in ("and", "minu") else 0

@@ -69,7 +69,7 @@ class RooflinePlot:
     """Operations per second against operations per byte, both on logarithmic axes."""
 
     width, height = PLOT_WIDTH, PLOT_HEIGHT
-    LEAST_INTENSITY = 0.1
+    LEAST_INTENSITY = 0.01
     """A kernel that only copies is drawn here, at the height that its bandwidth gives."""
 
     def __init__(self, report: Report) -> None:
@@ -79,8 +79,8 @@ class RooflinePlot:
         for cube_type in dict.fromkeys(kernel.facts.cube_type for kernel in report.kernels if kernel.facts.flops):
             peaks[f"cube, {cube_type}"] = cube_peak(chip, cube_type) / 1e6
         top = max(peaks.values())
-        self.columns = range(-1, ceil(log10(max([2 * top, *(intensity for intensity, _ in figures)]))) + 1)
-        self.rows = range(floor(log10(min([0.1, *(rate for _, rate in figures)]))), ceil(log10(2 * top)) + 1)
+        self.columns = range(-2, ceil(log10(max([2 * top, *(intensity for intensity, _ in figures)]))) + 1)
+        self.rows = range(floor(log10(min([0.01, *(rate / 2 for _, rate in figures)]))), ceil(log10(2 * top)) + 1)
         self.points = [(self.x(intensity), self.y(rate)) for intensity, rate in figures]
         slopes = {"HBM": chip.hbm_peak / 1e6, "L2": chip.l2_mixed_peak / 1e6}
         self.slopes = {

@@ -15,9 +15,8 @@ def as_text(report: Report) -> str:
     lines = [f"{report.name} {setting(report)}", f"  {summary(report)}"]
     for kernel in report.kernels:
         lines += ["", f"{kernel.name}: {headline(kernel)}"]
-        busy = ", ".join(f"{unit} {share:.0%}" for unit, share in kernel.timing.busy.items())
-        for label, value in {**details(kernel), "busy": busy}.items():
-            lines += textwrap.wrap(value, 116, initial_indent=f"  {label:10}", subsequent_indent=" " * 12)
+        for label, value in {**details(kernel), **_busy(kernel)}.items():
+            lines += textwrap.wrap(value, 116, initial_indent=f"  {label:13}", subsequent_indent=" " * 15)
     return "\n".join(lines)
 
 
@@ -47,11 +46,20 @@ def details(kernel: KernelReport) -> dict[str, str]:
         "tiles": ", ".join(f"{axis}={size}" for axis, size in facts.tiles.items()),
         "cores": cores + (f", for {timing.blocks} blocks" if timing.blocks > timing.cores else ""),
         "UB": f"{_size(timing.ub_bytes)} of {_size(kernel.chip.usable_ub_bytes)}" if timing.vector_cores else "",
-        "memory": _traffic(kernel.gm_bytes, kernel.least_bytes),
+        "traffic": _traffic(kernel.gm_bytes, kernel.least_bytes),
         "barriers": str(timing.barriers),
         "stops": facts.stopped,
     }
     return {label: value for label, value in rows.items() if value}
+
+
+def _busy(kernel: KernelReport) -> dict[str, str]:
+    """A row for the memories, and one for the pipes of each kind of core."""
+    rows: dict[str, list[str]] = {}
+    for unit, share in kernel.timing.busy.items():
+        kind, _, name = unit.rpartition(" ")
+        rows.setdefault(f"{kind or 'memory'} busy", []).append(f"{name} {share:.0%}")
+    return {label: ", ".join(shares) for label, shares in rows.items()}
 
 
 def _counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias, overload
 
 Bound: TypeAlias = int | float
 """An integer, or plus or minus infinity."""
@@ -206,7 +206,7 @@ def _polynomial_quotient(a: Size, b: Size) -> Size | None:
         return 0 if a == 0 else None
     import sympy  # slow to load, and only sums of dynamic sizes need it
 
-    ring = sympy.ring([f"x{i}" for i in range(len(atoms))], sympy.ZZ)[0]
+    ring: Any = sympy.ring([f"x{i}" for i in range(len(atoms))], sympy.ZZ)[0]
     top, bottom = (ring({tuple(map(m.count, atoms)): c for m, c in terms_of(x).items()}) for x in (a, b))
     quotient, remainder = top.div(bottom)
     if remainder:
@@ -292,6 +292,10 @@ def select(condition: Size, a: Size, b: Size) -> Size:
     return _apply("select", (condition, a, b), min(low, least), max(high, most), multiple)
 
 
+@overload
+def align(size: int, to: int) -> int: ...
+@overload
+def align(size: Size, to: int) -> Size: ...
 def align(size: Size, to: int) -> Size:
     """`size` rounded up to a multiple of `to`."""
     if isinstance(size, int):

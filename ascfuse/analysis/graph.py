@@ -55,3 +55,12 @@ def tensor_ops(scope: asc.GraphOp | asc.TemplateOp) -> list[Operation]:
 def whole_axes(op: Operation) -> tuple[str, ...]:
     """The axes that an op needs in UB from end to end: AutoFuse's N."""
     return op.along.data + op.into.data if isinstance(op, asc.ConcatOp | asc.SplitOp) else ()
+
+
+def is_cube(template: asc.TemplateOp) -> bool:
+    return any(isinstance(op, asc.CubeOp) for op in template.body.block.ops)
+
+
+def choice_of(template: asc.TemplateOp) -> asc.ChoiceOp | None:
+    """What `asc-auto-tile` left, if it has run."""
+    return next((op for op in template.body.block.ops if isinstance(op, asc.ChoiceOp)), None)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from xdsl.ir import Data, SSAValue, TypeAttribute
+from xdsl.ir import Data, Operation, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -90,18 +90,18 @@ def buffer_type(shape: Sequence[Size], dtype: str) -> BufferType:
 
 
 def axes_of(tensor: SSAValue) -> tuple[str, ...]:
-    assert isinstance(type := tensor.type, TensorType)
-    return type.data[0]
+    assert isinstance(tensor.type, TensorType)
+    return tensor.type.data[0]
 
 
 def shape_of(buffer: SSAValue) -> tuple[Size, ...]:
-    assert isinstance(type := buffer.type, BufferType)
-    return type.data[0]
+    assert isinstance(buffer.type, BufferType)
+    return buffer.type.data[0]
 
 
 def dtype_of(value: SSAValue) -> str:
-    assert isinstance(type := value.type, TensorType | BufferType)
-    return type.data[1]
+    assert isinstance(value.type, TensorType | BufferType)
+    return value.type.data[1]
 
 
 @irdl_attr_definition
@@ -131,6 +131,15 @@ class SizesAttr(Data[tuple[Size, ...]]):
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{', '.join(map(str, self.data))}>")
+
+
+def sizes_in(op: Operation) -> Iterator[Size]:
+    """Every size that an op's properties hold."""
+    for value in op.properties.values():
+        if isinstance(value, SizeAttr):
+            yield value.data
+        elif isinstance(value, SizesAttr):
+            yield from value.data
 
 
 @irdl_attr_definition

@@ -72,7 +72,8 @@ class ViewOp(AscOp):
     def verify_(self) -> None:
         rank, dtype = len(axes_of(self.tensor)), dtype_of(self.tensor)
         require(len(self.strides.data) == rank, f"expected {rank} strides, one for each axis")
-        require(dtype == dtype_of(self.memory), f"the tensor holds {dtype}, but the buffer {dtype_of(self.memory)}")
+        held = dtype_of(self.memory)
+        require(dtype == held or (dtype, held) == ("i8", "i1"), f"the tensor holds {dtype}, but the buffer {held}")
         position = "vecin" if self.results else "vecout"
         require(not self.queue or self.queue.data.position == position, f"the queue of {self.name} must be {position}")
 

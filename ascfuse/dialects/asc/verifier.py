@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ascfuse.dialects.asc.attributes import AxesAttr, BufferType, SizeAttr, SizesAttr, TensorType, axes_of, shape_of
+from ascfuse.dialects.asc.attributes import AxesAttr, BufferType, TensorType, axes_of, shape_of, sizes_in
 from ascfuse.dialects.asc.structure import AxisOp, CheckOp, DataOp, GraphOp, KernelOp, TemplateOp, WorkspaceOp
 from ascfuse.dialects.asc.syntax import AscOp
 from ascfuse.dialects.asc.tensor_ops import ConcatOp, GatherOp, SplitOp, StoreOp, ViewOp
@@ -34,7 +34,7 @@ def _verify_block(graph: GraphOp, block: Block, symbols: set[str]) -> None:
         if isinstance(op, KernelOp | TemplateOp):
             _verify_block(graph, op.body.block, set(symbols))
             continue
-        _verify_symbols(op, tuple(_sizes_in(op)), symbols)
+        _verify_symbols(op, tuple(sizes_in(op)), symbols)
         for axis in _axes_in(op):
             if axis not in axes:
                 raise Error(f"the axis @{axis} is not declared before this op", op)
@@ -78,14 +78,6 @@ def _verify_symbols(op: Operation, sizes: tuple[Size, ...], symbols: set[str]) -
             raise Error(f"the symbol {name} is not defined", op, "a symbol is a whole dimension of some input")
 
 
-def _sizes_in(op: Operation) -> Iterator[Size]:
-    for value in op.properties.values():
-        if isinstance(value, SizeAttr):
-            yield value.data
-        elif isinstance(value, SizesAttr):
-            yield from value.data
-
-
 def _axes_in(op: Operation) -> Iterator[str]:
     for result in op.results:
         if isinstance(result.type, TensorType):
@@ -117,9 +109,9 @@ def _verify_extents(graph: GraphOp, op: Operation, axes: Mapping[str, AxisOp]) -
     if isinstance(op, StoreOp):
         if _is_read_only(graph, op.memory):
             raise Error("only results and workspace can be stored to", op)
-        if any(stride == 0 and at_most(2, sizes[axis]) for axis, stride in op.stride_of.items()):
-            if 0 not in sizes.values():
-                raise Error("a store cannot have a stride of 0: it would write one element many times", op)
+        repeats = any(stride == 0 and at_most(2, sizes[axis]) for axis, stride in op.stride_of.items())
+        if repeats and 0 not in sizes.values():
+            raise Error("a store cannot have a stride of 0: it would write one element many times", op)
     if isinstance(op, ViewOp) and all(at_most(1, size) for size in sizes.values()):
         (first, last), count = reach(op, sizes), product(shape_of(op.memory))
         if (at_most(first, -1) or at_most(count, last)) and not (isinstance(op, GatherOp) and 0 in op.bounds.data):

@@ -1,0 +1,96 @@
+"""Plans reductions within a tile. Across tiles and cores they are plain elementwise accumulation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ascfuse.analysis.plan import moves
+from ascfuse.analysis.plan.elementwise import not_legal
+from ascfuse.analysis.plan.scope import Scope
+from ascfuse.analysis.plan.steps import EXCHANGE_GRAIN, Compute, Exchange, Fold, ReduceRows
+from ascfuse.analysis.plan.tiles import Operand, Scalar, Value
+from ascfuse.dialects import asc
+from ascfuse.sizes import at_most
+from ascfuse.target.chips import REPEAT_BYTES
+
+INSTRUCTION = {"sum": "Add", "prod": "Mul", "max": "Max", "min": "Min"}
+
+
+def kind_of(op: asc.ReduceOp) -> str:
+    kind, dtype = op.kind.data, asc.dtype_of(op.input)
+    if kind not in INSTRUCTION or dtype not in (
+        ("f32", "i32", "f16", "i16") if kind in ("max", "min") else ("f32", "i32")
+    ):
+        raise not_legal(op)
+    return kind
+
+
+def identity(kind: str, dtype: str) -> Scalar:
+    if dtype in asc.FLOATS:
+        return Scalar({"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}[kind], dtype)
+    limit = 1 << asc.BITS[dtype] - 1
+    return Scalar({"sum": 0, "prod": 1, "max": -limit, "min": limit - 1}[kind], dtype)
+
+
+def within_tile(scope: Scope, op: asc.ReduceOp) -> Value:
+    src = moves.spread(scope, scope.take(op.input), scope.geometry.vectorized(asc.axes_of(op.input)))
+    return reduce(scope, kind_of(op), src, op.over.data)
+
+
+def reduce(scope: Scope, kind: str, src: Value, over: Sequence[str]) -> Value:
+    """Outer axes are folded row onto row. The last is first brought down to one repeat, and then across its lanes."""
+    geometry, dtype = scope.geometry, src.dtype
+    kept = tuple(axis for axis in src.axes if axis not in over)
+    if kept == src.axes:
+        return src
+    if kept[-1:] == src.axes[-1:]:
+        return _fold(scope, kind, src, kept)
+    lanes = REPEAT_BYTES * 8 // src.bits
+    has_instruction = kind != "prod" and dtype in asc.FLOATS
+
+    def is_one_repeat() -> bool:
+        return src.axes[-1] in geometry.whole and at_most(geometry.whole[src.axes[-1]], lanes)
+
+    while has_instruction and dtype == "f32" and not is_one_repeat() and geometry.require_multiple(src.axes[-1], lanes):
+        shorter = scope.new((*src.axes[:-1], geometry.shrink(src.axes[-1], 8)), dtype, "partial")
+        scope.add(ReduceRows(f"BlockReduce{kind.title()}", shorter, src))
+        src = shorter
+    if not is_one_repeat():
+        src = _fold(scope, kind, src, (*kept, geometry.fixed(lanes, "lanes")))
+    elif src.axes[:-1] != kept:
+        src = _fold(scope, kind, src, (*kept, src.axes[-1]))
+    if has_instruction:
+        dst = scope.new(kept, dtype)
+        scope.add(ReduceRows(f"WholeReduce{kind.title()}", dst, src))
+        return dst
+    rows = geometry.shape(kept, dtype)
+    columns = rows._replace(outer=(src.axes[-1], *rows.outer))
+    return _fold(scope, kind, moves.shuffle(scope, src, columns), kept)
+
+
+def _fold(scope: Scope, kind: str, src: Value, axes: tuple[str, ...]) -> Value:
+    is_final = not axes or axes[-1] in scope.geometry.schedule.layout
+    dst = scope.fill(scope.new(axes, src.dtype, None if is_final else "lanes"), identity(kind, src.dtype))
+    scope.add(Fold(INSTRUCTION[kind], dst, src))
+    return dst
+
+
+def begin(scope: Scope, op: asc.ReduceOp) -> Value:
+    dtype = asc.dtype_of(op.result)
+    return scope.fill(scope.new(scope.geometry.vectorized(asc.axes_of(op.result)), dtype), identity(kind_of(op), dtype))
+
+
+def accumulate(scope: Scope, kind: str, accumulator: Operand, partial: Value) -> None:
+    """A tile is reduced by itself before it joins the rest, which keeps the rounding error of long sums small."""
+    assert isinstance(accumulator, Value)
+    scope.add(Compute(INSTRUCTION[kind], accumulator, (partial, accumulator)))
+
+
+def combine(scope: Scope, ops: Sequence[asc.ReduceOp]) -> None:
+    accumulators = tuple(scope.as_tile(scope[op.result]) for op in ops)
+    parts = tuple(scope.new(x.shape, x.dtype, "parts") for x in accumulators)
+    for part in parts:
+        part.tile.spare = EXCHANGE_GRAIN * (scope.shared.chip.vector_cores + 1) * part.bits // 8
+    identities = tuple(identity(op.kind.data, x.dtype) for op, x in zip(ops, accumulators, strict=True))
+    scope.add(Exchange(tuple(INSTRUCTION[op.kind.data] for op in ops), identities, accumulators, parts))

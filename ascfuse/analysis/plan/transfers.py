@@ -1,0 +1,147 @@
+"""Plans loads, stores and gathers: which queue each goes through, and the shuffle it needs if it is no plain copy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from ascfuse.analysis.nest import is_dealt
+from ascfuse.analysis.plan import moves, reductions
+from ascfuse.analysis.plan.elementwise import apply, convert
+from ascfuse.analysis.plan.scope import Scope, filling
+from ascfuse.analysis.plan.steps import Batch, Close, Open, Permutation, Shuffle, Transfer
+from ascfuse.analysis.plan.tiles import Operand, Scalar, Tile, Value
+from ascfuse.analysis.schedule import Schedule
+from ascfuse.dialects import asc
+from ascfuse.sizes import Size, maximum
+
+
+def default_queues(ops: Sequence[Operation], schedule: Schedule) -> dict[asc.ViewOp, asc.Queue]:
+    """Copies in innermost loops are double-buffered; those hoisted out of them gain little by it."""
+    loops = {
+        op: frozenset(schedule.loops).intersection(asc.axes_of(op.tensor)) for op in ops if isinstance(op, asc.ViewOp)
+    }
+    kinds = set(loops.values())
+    queues: dict[asc.ViewOp, asc.Queue] = {}
+    for op, own in loops.items():
+        is_innermost = bool(own) and not any(own < other for other in kinds)
+        default = asc.Queue("vecout" if isinstance(op, asc.StoreOp) else "vecin", 1, 2 if is_innermost else 1)
+        queues[op] = op.queue.data if op.queue else default
+    return queues
+
+
+def reads_from_memory(user: Operation, value: SSAValue) -> bool:
+    """Whether a value is only an index that the scalar unit reads straight from global memory."""
+    return isinstance(user, asc.GatherOp) and not user.resident and isinstance(value.owner, asc.LoadOp)
+
+
+def _enqueue(scope: Scope, transfer: Transfer, late: bool = False) -> Batch:
+    """Adds a copy to the scope's batch; or to one of its own, if it has to wait for a computed index."""
+    queue = scope.shared.view_queues[transfer.op]
+    key = (queue, len(scope.batches)) if late else queue
+    if key not in scope.batches:
+        is_load = queue.position == "vecin"
+        name = f"{'in' if is_load else 'out'}{scope.depth}"
+        used = {batch.queue for batch in scope.batches.values()}
+        while name in used or scope.shared.queues.setdefault(name, queue) != queue:
+            name += "b"
+        scope.batches[key] = Batch(name, is_load)
+    batch = scope.batches[key]
+    batch.transfers.append(transfer)
+    transfer.value.tile.queue = batch.queue
+    if late:
+        scope.add(Open(batch))
+    return batch
+
+
+def load(scope: Scope, op: asc.LoadOp | asc.GatherOp) -> Value:
+    geometry, strides = scope.geometry, op.stride_of
+    indices: list[Operand | asc.LoadOp] = []
+    indexed: tuple[str, ...] = ()
+    if isinstance(op, asc.GatherOp):
+        indices = [x.owner if isinstance(x.owner, asc.LoadOp) else scope.take(x) for x in op.indices]
+        indexed = geometry.vectorized(axis for x in op.indices for axis in asc.axes_of(x))
+    axes = geometry.vectorized(axis for axis, stride in strides.items() if stride != 0 or axis in indexed)
+    dtype = asc.dtype_of(op.result)
+    value = scope.new(geometry.staging(axes, strides, op, indexed), dtype, op.memory.name_hint or "data")
+    transfer = Transfer(op, value, strides, tuple(indices), indexed)
+    _enqueue(scope, transfer, late=any(isinstance(x, Value) for x in indices))
+    shape = geometry.shape(axes, dtype)
+    return value if value.shape == shape else moves.shuffle(scope, value, shape)
+
+
+def store(scope: Scope, op: asc.StoreOp) -> None:
+    geometry = scope.geometry
+    strides = {axis: 1 if stride == 0 else stride for axis, stride in op.stride_of.items()}
+    axes = geometry.vectorized(strides)
+    shape = geometry.staging(axes, strides, op)
+    scope.name = op.memory.name_hint or "result"
+    value = moves.spread(scope, scope.take(op.value), axes)
+    if shape != value.shape:
+        value = moves.shuffle(scope, value, shape)
+    elif value.tile.queue or value.tile.depth != scope.depth:
+        value = moves.copy(scope, value, axes)
+    value.tile.name = scope.name
+    guarded = bool(geometry.schedule.block) and not is_dealt(op, geometry.schedule)
+    _enqueue(scope, Transfer(op, moves.keep(value), strides, guarded=guarded))
+
+
+def resident_gather(scope: Scope, op: asc.GatherOp) -> Value:
+    """Picks elements from a copy of the indexed range in UB. Indices are clamped, and checked when the kernel ends."""
+    geometry, dtype = scope.geometry, asc.dtype_of(op.result)
+    strides: dict[str, Size] = {axis: stride for axis, stride in op.stride_of.items() if stride != 0}
+    ranges = [geometry.fixed(bound, f"range{i}_") for i, bound in enumerate(op.bounds.data)]
+    axes = (*geometry.vectorized(strides), *ranges)
+    strides.update(zip(ranges, op.steps.data, strict=True))
+    home = next((outer for outer in reversed(scope.around) if outer.loop.nest.axis in strides), scope.around[0])
+    table = moves.keep(home.new(geometry.staging(axes, strides, op), dtype, op.memory.name_hint or "table"))
+    _enqueue(home, Transfer(op, table, strides))
+    if dtype == "i8":
+        table = moves.keep(convert(home, table, ("i8", "f16"), "CAST_NONE"))
+
+    shape = geometry.shape(geometry.vectorized(asc.axes_of(op.result)), dtype)
+    offsets = moves.table(scope, Permutation(shape, table.shape, table.bits // 8))
+    for index, axis in zip(op.indices, ranges, strict=True):
+        step = Scalar(table.bits // 8, "i32", stride=(table.shape, axis))
+        moved = apply(scope, "Mul", [_checked(scope, scope.take(index), geometry.whole[axis]), step])
+        offsets = apply(scope, "Add", [moved, offsets])
+    if dtype == "i64":
+        moves.keep(offsets)
+        offsets = moves.pack(scope, offsets, apply(scope, "Add", [offsets, Scalar(4, "i32")]), shape.axes)
+    dst = scope.new(shape, table.dtype)
+    scope.add(Shuffle(dst, table, offsets))
+    return convert(scope, dst, ("f16", "i8"), "CAST_NONE") if dtype == "i8" else dst
+
+
+def _checked(scope: Scope, operand: Operand, bound: Size) -> Value:
+    """Clamps an index, and notes whether that changed any."""
+    if operand.dtype == "i64":
+        operand = convert(scope, operand, ("i64", "i32"), "CAST_NONE")
+    index = moves.keep(scope.as_tile(operand))
+    clamped = apply(
+        scope, "Min", [apply(scope, "Max", [index, Scalar(0, "i32")]), Scalar(maximum(bound - 1, 0), "i32")]
+    )
+    clamped.tile.readers += 1
+    distance = apply(scope, "Abs", [convert(scope, apply(scope, "Sub", [index, clamped]), ("i32", "f32"), "CAST_NONE")])
+    clamped.tile.readers -= 1
+    if scope.shared.bad_index is None:
+        flag = scope.shared.bad_index = scope.lasting(scope.geometry.shape((), "f32"), "f32", "bad_index")
+        scope.shared.setup.append(filling(flag, Scalar(0.0, "f32")))
+    reductions.accumulate(
+        scope, "max", scope.shared.bad_index, reductions.reduce(scope, "max", distance, distance.axes)
+    )
+    return clamped
+
+
+def place_queue_steps(scope: Scope, touched: Mapping[Tile, Sequence[int]]) -> None:
+    """Loads go first and stores last; a buffer is given back after its last use, and taken before its first."""
+    steps = scope.loop.steps
+    opened = {step.batch for step in steps if isinstance(step, Open)}
+    extra: list[tuple[float, Open | Close]] = []
+    for batch in scope.batches.values():
+        uses = [at for transfer in batch.transfers for at in touched.get(transfer.value.tile, ())]
+        if batch not in opened:
+            extra.append((-1 if batch.is_load else min(uses) - 0.25, Open(batch)))
+        extra.append((max(uses, default=-1) + 0.25 if batch.is_load else len(steps), Close(batch)))
+    steps[:] = [step for _, step in sorted([*enumerate(steps), *extra], key=lambda pair: pair[0])]

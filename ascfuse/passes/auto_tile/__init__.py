@@ -1,0 +1,157 @@
+"""`asc-auto-tile`: picks each kernel's template, tile sizes and core count by the cost model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.passes import ModulePass
+
+from ascfuse.analysis.graph import axis_ops, chip_of, choice_of, graphs, is_cube, kernels
+from ascfuse.dialects import asc
+from ascfuse.errors import Error
+from ascfuse.passes.auto_tile.tiler import Tiler, Tiling
+from ascfuse.passes.auto_tile.vector import VectorTiler
+from ascfuse.sizes import Size, symbols_in
+from ascfuse.target.chips import Chip
+
+
+@dataclass(frozen=True)
+class AutoTilePass(ModulePass):
+    """Sizes the inner axes that a schedule leaves open, and chooses among templates.
+
+    With static shapes only the cheapest template stays. With dynamic ones all stay, each with the formulas by which
+    the host sizes and prices it.
+    """
+
+    name = "asc-auto-tile"
+
+    chip: str | None = None
+    """The chip to tile for. By default the graph's own, or the 910b1."""
+    template: str | None = None
+    """Use this template in every kernel that has it."""
+    rank: int = 0
+    """With static shapes, take the tiling that comes this many places after the best (or the last there is)."""
+    tiles: str | None = None
+    """Sizes to pin, as in "mt=8,nt=2048"."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.rank < 0:
+            raise Error(f"rank cannot be negative: {self.rank}")
+        for graph in graphs(op):
+            chip = chip_of(graph, self.chip)
+            graph.chip = StringAttr(chip.name)
+            untiled = [kernel for kernel in kernels(graph) if not all(map(choice_of, kernel.templates))]
+            self.pin(graph, untiled)
+            for kernel in untiled:
+                if all(
+                    isinstance(x, int) for t in kernel.templates for op in t.body.block.ops for x in asc.sizes_in(op)
+                ):
+                    _choose(kernel, chip, self.rank)
+                else:
+                    _leave_to_host(graph, kernel, chip)
+
+    def pin(self, graph: asc.GraphOp, untiled: list[asc.KernelOp]) -> None:
+        if self.template and untiled:
+            names = dict.fromkeys(template.sym_name.data for kernel in untiled for template in kernel.templates)
+            if self.template not in names:
+                raise Error(f"no kernel has a template @{self.template}", graph, f"there are: {', '.join(names)}")
+            for kernel in untiled:
+                _keep(kernel, [t for t in kernel.templates if t.sym_name.data == self.template] or kernel.templates)
+        for pin in self.tiles.split(",") if self.tiles and untiled else ():
+            name, _, size = (part.strip() for part in pin.partition("="))
+            if not (size.isdecimal() and len(size) < 19 and int(size)):
+                raise Error(f"expected an axis and a positive size, as in mt=8; not {pin!r}")
+            axes = [axis for kernel in untiled for t in kernel.templates if (axis := axis_ops(t).get(name))]
+            if not axes or not all(axis.kind.data.endswith("_inner") for axis in axes):
+                raise Error(f"no template has an inner axis @{name}", graph)
+            for axis in axes:
+                axis.size = asc.SizeAttr(int(size))
+
+
+def _tiler(template: asc.TemplateOp, chip: Chip) -> Tiler:
+    if is_cube(template):
+        from ascfuse.passes.cube import CubeTiler
+
+        return CubeTiler(template, chip)
+    return VectorTiler(template, chip)
+
+
+def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
+    found: list[tuple[asc.TemplateOp, Tiling]] = []
+    for template in kernel.templates:
+        tiler = _tiler(template, chip)
+        for candidate in range(tiler.candidates(static=True)):
+            tiling = tiler.tile(candidate, lambda _, value: value)
+            if tiling.fits and (template, tiling) not in found:
+                found.append((template, tiling))
+    if not found:
+        raise _does_not_fit(kernel, chip)
+    found.sort(key=lambda pair: (pair[1].cost, -(pair[0].score.data if pair[0].score else 0)))
+    template, tiling = found[min(rank, len(found) - 1)]
+    _keep(kernel, [template])
+    _record(template, tiling, [])
+
+
+def _leave_to_host(graph: asc.GraphOp, kernel: asc.KernelOp, chip: Chip) -> None:
+    taken = symbols_in(*(size for buffer in graph.inputs for size in asc.shape_of(buffer)))
+    possible = [t for t in kernel.templates if choice_of(t) or _write_formulas(t, _tiler(t, chip), set(taken))]
+    if not possible:
+        raise _does_not_fit(kernel, chip)
+    _keep(kernel, possible)
+
+
+def _write_formulas(template: asc.TemplateOp, tiler: Tiler, taken: set[str]) -> bool:
+    """Tiles a template for sizes that only the host knows. False if it can never fit."""
+    lets: list[asc.LetOp] = []
+    known: dict[Size, Size] = {}
+
+    def declare(name: str, value: Size | None, choices: int | None = None) -> Size:
+        stem = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
+        name = stem = stem if stem[:1].isalpha() else f"v{stem}"
+        while name in taken:
+            name = f"{stem}_{len(taken)}" if name == stem else f"{name}_"
+        taken.add(name)
+        lets.append(asc.LetOp(name, value, choices))
+        return lets[-1].size
+
+    def let(name: str, value: Size) -> Size:
+        if isinstance(value, int) or (value.atom and not value.atom.function):
+            return value
+        if value not in known:
+            known[value] = declare(name, value)
+        return known[value]
+
+    count = tiler.candidates(static=False)
+    tiling = tiler.tile(declare("candidate", None, count) if count > 1 else 0, let)
+    if tiling.fits == 0:
+        return False
+    _record(template, tiling, lets)
+    return True
+
+
+def _record(template: asc.TemplateOp, tiling: Tiling, lets: list[asc.LetOp]) -> None:
+    for name, axis in axis_ops(template).items():
+        if name in tiling.sizes:
+            axis.size = asc.SizeAttr(tiling.sizes[name])
+    block = template.body.block
+    header = [*lets, asc.ChoiceOp(*tiling[1:])]
+    if block.first_op:
+        block.insert_ops_before(header, block.first_op)
+    else:
+        block.add_ops(header)
+
+
+def _keep(kernel: asc.KernelOp, templates: list[asc.TemplateOp]) -> None:
+    for template in kernel.templates:
+        if template not in templates:
+            kernel.body.block.erase_op(template)
+
+
+def _does_not_fit(kernel: asc.KernelOp, chip: Chip) -> Error:
+    return Error(
+        f"no template of @{kernel.sym_name.data} fits the {chip.name}",
+        kernel,
+        "its tiles need too much UB, an axis that is vectorized whole is empty, or a barrier has too many cores",
+    )

@@ -1,0 +1,36 @@
+"""What `asc-auto-tile` asks of each kind of template."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from ascfuse.sizes import Size
+
+
+class Tiling(NamedTuple):
+    """One way to size a template. The fields after the first are those of `asc.choice`."""
+
+    sizes: Mapping[str, Size]
+    """The size of each inner axis that the template leaves open."""
+    task: str
+    blocks: Size
+    scratch: Size
+    fits: Size
+    cost: Size
+
+
+class Let(Protocol):
+    def __call__(self, name: str, value: Size, /) -> Size:
+        """Names a value, which keeps the expressions that use it short. Integers come back as they are."""
+        ...
+
+
+class Tiler(Protocol):
+    """Written once over `Size`s, a tiler computes numbers for static shapes and the host's formulas for dynamic ones."""
+
+    def candidates(self, static: bool) -> int:
+        """How many candidates there are to try. The host has time for only a few."""
+        ...
+
+    def tile(self, candidate: Size, let: Let) -> Tiling: ...

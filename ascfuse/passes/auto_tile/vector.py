@@ -1,0 +1,186 @@
+"""Sizes the tiles of a vector template, in closed form.
+
+A candidate is a number of cores and a number of tiles that each should at least get. Both follow from the amount of
+work by a square-root law: cores cost time to start, and tiles to issue. The tiles are then as large as that and UB
+allow, innermost axis first, and evened out so that no core or tile is left with a sliver.
+"""
+
+from __future__ import annotations
+
+import math
+
+from ascfuse.analysis.cost import Cost
+from ascfuse.analysis.graph import axis_ops
+from ascfuse.analysis.plan import plan_of
+from ascfuse.analysis.plan.buffers import BANK_BYTES, BLOCK
+from ascfuse.analysis.plan.steps import Open
+from ascfuse.dialects import asc
+from ascfuse.passes.auto_tile.tiler import Let, Tiling
+from ascfuse.sizes import (
+    Size,
+    align,
+    bounds,
+    ceildiv,
+    divisible,
+    eq,
+    floordiv,
+    le,
+    maximum,
+    minimum,
+    product,
+    total,
+)
+from ascfuse.target.chips import BLOCK_BYTES, Chip
+
+CANDIDATES = [(cores, depth) for depth in (4, 2, 8) for cores in (4, 2, 3, 6)]
+"""Cores and tiles per core, in quarters of the first guess. The host tries the first two."""
+TILE_CYCLES = 300
+"""About what one more tile costs."""
+MAX_BLOCKS = 65535
+
+
+def root(x: Size) -> Size:
+    """Nearly the square root, up to 48: the least of three tangents."""
+    return minimum(1 + floordiv(x, 4), minimum(3 + floordiv(x, 12), 10 + floordiv(x, 40)))
+
+
+class VectorTiler:
+    def __init__(self, template: asc.TemplateOp, chip: Chip) -> None:
+        self.chip = chip
+        self.template = template
+        self.plan = plan_of(template, chip)
+        self.cost = Cost(self.plan)
+        self.schedule = schedule = self.plan.schedule
+        self.unsized = [
+            name for name, op in axis_ops(template).items() if op.kind.data.endswith("_inner") and not op.size
+        ]
+        self.open = [
+            axis for axis in reversed(schedule.layout) if axis in schedule.tiles and not schedule.tiles[axis].size
+        ]
+        self.given = {axis: op.extent for axis, op in schedule.tiles.items() if op.size}
+        self.granule = self._granules()
+        self.work: Size | None = None
+
+    def candidates(self, static: bool) -> int:
+        return len(CANDIDATES) if static else 2
+
+    def tile(self, candidate: Size, let: Let) -> Tiling:
+        chip, schedule, plan = self.chip, self.schedule, self.plan
+        if self.work is None:
+            self.work = let("work", self.cost.work(let))
+        more_cores, more_depth = CANDIDATES[candidate] if isinstance(candidate, int) else (4 - 2 * candidate, 4)
+        start = round(chip.block_start_us * chip.clock_mhz)
+        guess = minimum(root(let("starts", floordiv(self.work, start))), chip.vector_cores)
+        cores = minimum(ceildiv(guess * more_cores, 4), chip.vector_cores) if schedule.block else 1
+        cores = let("cores", maximum(cores, 1))
+        depth = let("depth", ceildiv(root(let("tiles", floordiv(self.work, cores * TILE_CYCLES))) * more_depth, 4))
+
+        tiles = self._tiles(cores, depth, let)
+        trips = {axis: self._trips(axis, tiles, let) for axis in schedule.loops}
+        items = let("items", product(self._units(axis, tiles, let) for axis in schedule.block))
+        share = self._share(items, cores, let)
+        blocks = let("blocks", maximum(ceildiv(items, share), 1))
+
+        sizes: dict[str, Size] = dict.fromkeys(self.unsized, 1)
+        sizes.update({schedule.tiles[axis].axis.data: tiles[axis] for axis in self.open})
+        if schedule.share and not schedule.share.size:
+            sizes[schedule.share.axis.data] = share
+        least = self._bytes({**self.given, **self.granule}) if self.open else plan.ub_bytes(tiles)
+        fits = le(least, chip.usable_ub_bytes) * plan.has_enough_queues * self._is_filled()
+        if plan.exchanges or (schedule.block and (schedule.share is None or schedule.share.size)):
+            fits = fits * le(blocks, chip.vector_cores if plan.exchanges else MAX_BLOCKS)
+        scratch = total(plan.exchange_bytes(exchange, tiles, blocks) for exchange in plan.exchanges)
+        cost = self.cost.cycles(trips, items, share, blocks, let)
+        return Tiling(sizes, "mix_aiv_1_0" if plan.exchanges else "aiv_only", blocks, scratch, fits, cost)
+
+    def _is_filled(self) -> Size:
+        """Only loops can skip an empty axis. (A piece of a concat may be empty, and so may a gather's range.)"""
+        ops = self.template.body.block.ops
+        pieces = {axis for op in ops if isinstance(op, asc.ConcatOp) for axis in op.along.data}
+        reduced = {axis for op in ops if isinstance(op, asc.ReduceOp) for axis in op.over.data}
+        needed = [size for axis, size in self.plan.geometry.whole.items() if axis not in pieces - reduced]
+        return product(1 - eq(size, 0) for size in dict.fromkeys(needed)) * product(
+            le(1, size) for size in self.given.values()
+        )
+
+    def _trips(self, axis: str, tiles: dict[str, Size], let: Let) -> Size:
+        return let(f"{axis}_trips", ceildiv(self.schedule.sizes[axis], tiles.get(axis, 1)))
+
+    def _units(self, axis: str, tiles: dict[str, Size], let: Let) -> Size:
+        """How many pieces of a dealt axis there are to deal."""
+        unit = self.schedule.block[axis]
+        if unit is not None and unit is self.schedule.tiles.get(axis):
+            return self._trips(axis, tiles, let)
+        return ceildiv(self.schedule.sizes[axis], unit.extent if unit and unit.size else 1)
+
+    def _share(self, items: Size, cores: Size, let: Let) -> Size:
+        schedule = self.schedule
+        if schedule.share is None or schedule.share.size:
+            return schedule.share.extent if schedule.share else 1
+        share = maximum(ceildiv(items, cores), 1)
+        (*_, (axis, unit)) = schedule.block.items()
+        return let("share", align(share, self.granule.get(axis, 1)) if unit is None else share)
+
+    def _tiles(self, cores: Size, depth: Size, let: Let) -> dict[str, Size]:
+        schedule, tiles = self.schedule, {**self.given, **self.granule}
+        by_tile = [axis for axis in self.open if schedule.block.get(axis)]
+        for axis in self.open:
+            granule, size = self.granule[axis], schedule.sizes[axis]
+            one = let("bytes", self._bytes(tiles))
+            slope = self._bytes({**tiles, axis: 2 * granule}) - self._bytes(tiles)
+            most = let("most", 1 + floordiv(maximum(self.chip.usable_ub_bytes - one, 0), let("slope", slope)))
+            dealt = let("dealt", product(self._units(x, tiles, let) for x in schedule.block if x != axis))
+            others = let("others", product(self._trips(x, tiles, let) for x in schedule.loops if x != axis))
+            wanted = cores * depth
+            if axis in schedule.block and axis not in by_tile:
+                size, wanted, others = minimum(size, ceildiv(size * dealt, cores)), depth, 1
+            units = let("units", maximum(ceildiv(size, granule), 1))
+            pieces = let("pieces", maximum(ceildiv(units, most), ceildiv(wanted, others)))
+            if by_tile[-1:] == [axis]:
+                rounds = ceildiv(pieces * dealt, cores)
+                pieces = let("pieces", maximum(pieces, floordiv(rounds * cores, dealt)))
+            elif axis in by_tile:
+                pieces = let("pieces", maximum(pieces, ceildiv(cores, dealt)))
+            count = minimum(maximum(ceildiv(units, pieces), 1), self.chip.usable_ub_bytes // granule)
+            tiles[axis] = let(f"{axis}_tile" if granule == 1 else f"{axis}_granules", count) * granule
+        return tiles
+
+    def _bytes(self, tiles: dict[str, Size]) -> Size:
+        """An upper bound of the UB used that is linear in each open tile size, as long as that is whole granules."""
+        capacity = self.plan.geometry.extents(tiles)
+        bits: list[Size] = [8 * self.plan.buffers.padding]
+        for room, count in self.plan.buffers.rooms.items():
+            shape = room.shape
+            if shape == BLOCK or all(axis in self.plan.geometry.whole for axis in shape.axes):
+                bits.append(8 * count * room.bytes(capacity))
+                continue
+            span = shape.span(capacity)
+            if all(axis in self.plan.geometry.whole for axis, _ in shape.run):
+                span = align(span, shape.grain)
+            elif not divisible(shape.span(self.smallest), shape.grain) or [x for _, x in shape.run] != [1]:
+                span = span + shape.grain
+            own = product(capacity[axis] for axis in shape.outer) * span * room.bits
+            is_even = divisible(shape.elements(self.smallest) * room.bits, 8 * BANK_BYTES) and span == shape.pitch(
+                capacity
+            )
+            bits.append(count * (own + 8 * (align(room.spare, BANK_BYTES) + BANK_BYTES * (not is_even))))
+        return ceildiv(total(bits), 8)
+
+    def _granules(self) -> dict[str, int]:
+        """What each open tile size is a multiple of: if there is room, enough for every copy to move whole lines."""
+        geometry, schedule, chip = self.plan.geometry, self.schedule, self.chip
+        views = [x.value for step in self.plan.body.walk() if isinstance(step, Open) for x in step.batch.transfers]
+        last = schedule.layout[-1] if schedule.layout else None
+        granules: dict[str, int] = {}
+        for burst in (chip.line_bytes, chip.sector_bytes, BLOCK_BYTES):
+            for axis in self.open:
+                needed = math.lcm(geometry.multiple.get(axis, 1), geometry.grain[axis] if axis == last else 1)
+                sizes = [x.bits // 8 for x in views if last in x.axes and axis in dict(x.shape.run)]
+                liked = min(burst, chip.line_bytes if axis == last else chip.sector_bytes) // min(sizes, default=burst)
+                size = bounds(schedule.sizes[axis])[1]
+                granule = math.lcm(needed, max(liked, 1))
+                granules[axis] = granule if size >= granule else max(align(int(size), needed), needed)
+            self.smallest = geometry.extents({**self.given, **granules})
+            if bounds(self._bytes({**self.given, **granules}))[0] <= chip.usable_ub_bytes:
+                break
+        return granules

@@ -45,7 +45,7 @@ def _build(arguments: Sequence[str], files: Mapping[str, str]) -> Path:
             for name, text in files.items():
                 Path(scratch, Path(name).name).write_text(text, encoding="utf-8")
             result = subprocess.run(
-                [*command, "-o", key], cwd=scratch, capture_output=True, text=True, errors="replace"
+                [*command, "-o", key], cwd=scratch, capture_output=True, text=True, errors="replace", check=False
             )
             if result.returncode:
                 errors = [line for line in result.stderr.splitlines() if "error" in line]

@@ -47,7 +47,7 @@ def check_flags(calls: Sequence[Call], sequence: np.ndarray) -> None:
         (is_set & is_last, "{} is never waited for, so the next kernel sees it"),
     ):
         if wrong.any():
-            call = calls[sequence[order[wrong].min()]]
+            call = calls[sequence.item(order[wrong].min())]
             source, target, number = call.fields.values()
             raise fault(call, message.format(f"flag {number} of {Pipe(source).name}_{Pipe(target).name}"))
 
@@ -189,7 +189,7 @@ def is_seen_outside(call: Call) -> bool:
 
 
 def _join(a: Clock, b: Clock) -> Clock:
-    return [x if x > y else y for x, y in zip(a, b, strict=True)]
+    return list(map(max, a, b))
 
 
 def _advanced(clock: Clock, pipe: int, time: int) -> Clock:

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 from ml_dtypes import bfloat16
 
-from ascfuse.sim.records import BUFFER_SHIFT, Access, Call, Space
+from ascfuse.sim.records import BUFFER_SHIFT, Access, Call, Operand, Space
 from ascfuse.target.chips import Chip
 
 DTYPES: dict[str, np.dtype] = {
-    name: np.dtype(dtype)
-    for name, dtype in {
-        "an unknown type": "u1",
-        **{"f16": "f2", "bf16": bfloat16, "f32": "f4", "i8": "i1", "u8": "u1", "i16": "i2", "u16": "u2"},
-        **{"i32": "i4", "u32": "u4", "i64": "i8", "u64": "u8", "f64": "f8"},
-    }.items()
+    "an unknown type": np.dtype("u1"),
+    "f16": np.dtype("f2"),
+    "bf16": np.dtype(bfloat16),
+    "f32": np.dtype("f4"),
+    **{f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for size in (1, 2, 4, 8) for sign in "iu"},
+    "f64": np.dtype("f8"),
 }
 
 BYTE = np.dtype("u1")
@@ -109,3 +109,12 @@ def layout(access: Access, dtype: np.dtype) -> tuple[tuple[int, ...], tuple[int,
         (*(count for count, _ in access.dims), access.run // dtype.itemsize),
         (*(stride for _, stride in access.dims), dtype.itemsize),
     )
+
+
+def dtype_of(operand: Operand) -> np.dtype:
+    return DTYPES[operand.dtype]
+
+
+def bits_of(operand: Operand) -> np.dtype:
+    """The unsigned type as wide as the operand's, for moving elements without looking at them."""
+    return np.dtype(f"u{operand.itemsize}")

@@ -1,7 +1,5 @@
 """The conversation with the child process (include/recorder.cpp) in which the compiled code runs."""
 
-from __future__ import annotations
-
 import signal
 import struct
 import subprocess
@@ -9,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -74,7 +72,7 @@ class Recorder:
         assert self._child.stdin and self._child.stdout
         self._to, self._from = self._child.stdin, self._child.stdout
 
-    def __enter__(self) -> Recorder:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

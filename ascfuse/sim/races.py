@@ -49,7 +49,7 @@ def check_races(launch: Launch, clocks: Sequence[np.ndarray], waits: Sequence[Wa
         known = knowledge[steps.wait[later], steps.core[earlier], pipes[earlier]]
         known = np.maximum(known, same_core * steps.clock[later, pipes[earlier]])
         for pair in np.flatnonzero(known <= steps.position[earlier])[:1]:
-            a, b = earlier[pair], later[pair]
+            a, b = int(earlier[pair]), int(later[pair])
             first, second = launch.calls[steps.call[a]], launch.calls[steps.call[b]]
             if same_core[pair]:
                 raise unordered(second, writes[b], first, writes[a])

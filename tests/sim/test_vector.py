@@ -5,6 +5,8 @@ import pytest
 from handwritten import Kernels
 from ml_dtypes import bfloat16
 
+from ascfuse.errors import Error
+
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.uniform(0.5, 4, (2, 4096)).astype("f4")
 H = X.astype("f2")
@@ -232,3 +234,44 @@ def test_instruction(kernel, x, y, expected):
     result = KERNELS.run(kernel, x, y, expected.size, expected.dtype)
     np.testing.assert_array_equal(result, expected, strict=True)
     np.testing.assert_array_equal(np.signbit(result[result == 0]), np.signbit(expected[result == 0]))
+
+
+ANY_ADD = """auto a = ub(0); auto p = gm<int64_t>(y); DataCopy(a, gm(x), 4096); drain();
+    uint64_t mask[] = {uint64_t(p.GetValue(0)), 0};
+    Add(a[p.GetValue(2)], a[p.GetValue(3)], a[p.GetValue(4)], mask, p.GetValue(1),
+        {p.GetValue(5), p.GetValue(6), p.GetValue(7), p.GetValue(8), p.GetValue(9), p.GetValue(10)});
+    drain(); DataCopy(gm(out), a, 4096);"""
+
+
+def add_repeat_by_repeat(mask, repeats, starts, block_strides, repeat_strides):
+    """What the chip computes, or None if the manual forbids the overlap."""
+    memory, written, on = X.copy(), set(), LANE[[bool(mask >> lane & 1) for lane in range(64)]]
+    for repeat in range(repeats):
+        firsts = starts + 8 * repeat * repeat_strides
+        dst, *sources = (first + on // 8 * 8 * stride + on % 8 for first, stride in zip(firsts, block_strides))
+        for index, source in enumerate(sources, 1):
+            if set(source) & set(dst) and (source != dst).any():
+                return None
+            if set(source) & written and (index == 1 or repeat_strides[[0, 2]].all()):
+                return None
+        memory[dst] = memory[sources[0]] + memory[sources[1]]
+        written |= set(dst)
+    return memory
+
+
+def test_random_masks_strides_and_overlaps():
+    kernels, random, outcomes = Kernels([ANY_ADD]), np.random.default_rng(1), []
+    for _ in range(300):
+        mask = int(random.choice([-1, (1 << int(random.integers(1, 63))) - 1, int(random.integers(1, 2**63))]))
+        repeats, starts = random.integers(1, 5), 8 * random.choice([0, 0, 1, 8, 16, 100, 200], 3)
+        blocks = np.array([random.choice([1, 1, 2]), *random.choice([0, 1, 1, 1, 2], 2)])
+        steps = random.choice([0, 1, 8, 8, 8, 16], 3)
+        expected = add_repeat_by_repeat(mask, repeats, starts, blocks, steps)
+        arguments = np.array([mask, repeats, *starts, *blocks, *steps])
+        outcomes.append(expected is None)
+        if expected is None:
+            with pytest.raises(Error, match="partly overlaps|an earlier repeat"):
+                kernels.run(ANY_ADD, X, arguments)
+        else:
+            np.testing.assert_array_equal(kernels.run(ANY_ADD, X, arguments), expected, str(arguments))
+    assert 50 < sum(outcomes) < 250

@@ -33,7 +33,8 @@ Extent repeated(bool setMask, Mask mask, int64_t repeats, int bytes, Site at) {
     const int lanes = 256 / wider(bytes, 2);
     if (setMask && mask.bits) {
         const bool tooWide = lanes < 128 && (mask.bits[1] || (lanes < 64 && mask.bits[0] >> lanes));
-        if (tooWide && ~(mask.bits[0] & mask.bits[1])) refuse(at, "the mask has bits past the %d lanes of a repeat", lanes);
+        if (tooWide && ~(mask.bits[0] & mask.bits[1]))
+            refuse(at, "the mask has bits past the %d lanes of a repeat", lanes);
         core->mask[0] = mask.bits[0], core->mask[1] = mask.bits[1];
     } else if (setMask) {
         if (mask.lanes < 0 || mask.lanes > lanes)
@@ -109,7 +110,8 @@ void TPipe::open(sim::Site at) {
     sim::core->pipe = this;
     opened = at;
     InitSocState();
-    for (int i = 0; sim::core->cube && i < MATMUL_FLAGS; ++i) SetFlag<HardEvent::M_MTE1>(take(HardEvent::M_MTE1, at), at);
+    for (int i = 0; sim::core->cube && i < MATMUL_FLAGS; ++i) SetFlag<HardEvent::M_MTE1>(take(HardEvent::M_MTE1, at),
+         at);
 }
 
 void TPipe::Destroy(sim::Site at) {
@@ -154,6 +156,7 @@ TEventID TPipe::take(HardEvent event, sim::Site at) {
 }
 
 void TPipe::give(HardEvent event, int id, sim::Site at) {
-    if (id < 0 || id > 7 || !(takenIds[int(event)] >> id & 1)) sim::refuse(at, "ReleaseEventID: id %d is not taken", id);
+    if (id < 0 || id > 7 || !(takenIds[int(event)] >> id & 1))
+        sim::refuse(at, "ReleaseEventID: id %d is not taken", id);
     takenIds[int(event)] &= ~(1 << id);
 }

@@ -98,7 +98,8 @@ int64_t &slotOf(const Record &call) {
     const int head = offsetof(Record, operands) + call.operandCount * sizeof(sim::Operand), tail = call.fieldCount * 8;
     for (uint64_t hash = mix(mix(0, &call, head), call.fields, tail);; ++hash) {
         int64_t &slot = slots[hash & (slotCount - 1)];
-        if (slot < 0 || (!memcmp(&calls[slot], &call, head) && !memcmp(calls[slot].fields, call.fields, tail))) return slot;
+        if (slot < 0 || (!memcmp(&calls[slot], &call, head) && !memcmp(calls[slot].fields, call.fields, tail)))
+            return slot;
     }
 }
 
@@ -209,7 +210,8 @@ bool declare(KernelType type) {
 }
 
 void launch(const char *name, Site at, KernelType qualifier, int64_t blocks, void (*body)(void *), void *arguments) {
-    if (blocks < 1 || blocks > 65535) refuse(at, "%s is launched on %ld blocks, outside 1 to 65535", name, long(blocks));
+    if (blocks < 1 || blocks > 65535)
+        refuse(at, "%s is launched on %ld blocks, outside 1 to 65535", name, long(blocks));
     kernelBody = body, kernelArguments = arguments;
     const KernelType type = qualifier.cubes || qualifier.vectors ? qualifier : declaredType();
     if (!type.cubes && !type.vectors) refuse(at, UNTYPED);

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ascfuse.sim.faults import fault, require
+from ascfuse.sim.faults import fault, require, require_aligned, require_range, role
 from ascfuse.sim.instructions import control, copies, cube, elementwise, reductions, shuffles
-from ascfuse.sim.instructions.spec import Bind, Spec, overlaps_itself, require_aligned, require_range, role
+from ascfuse.sim.instructions.spec import Bind, Spec, overlaps_itself
 from ascfuse.sim.memory import DTYPES
 from ascfuse.sim.records import BLOCK, Call, Kind, Operand, Pipe, Space
 

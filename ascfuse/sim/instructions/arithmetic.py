@@ -124,7 +124,7 @@ def conversion(source: np.dtype, target: np.dtype, mode: str) -> Function:
         def to_integer(x: np.ndarray, out: np.ndarray) -> None:
             whole = x.astype("i8") if source.kind in "iu" else rounding(x.astype("f8"))
             too_large = whole >= most
-            out[...] = np.where(whole == whole, np.maximum(whole, least), 0)
+            out[...] = np.where(np.isnan(whole), 0, np.maximum(whole, least))
             out[too_large] = most
 
         return to_integer

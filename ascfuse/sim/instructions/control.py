@@ -1,8 +1,8 @@
 """Calls of the scalar unit: registers, single elements and synchronisation."""
 
-from ascfuse.sim.faults import fault, require
-from ascfuse.sim.instructions.spec import ANY, Bind, Execute, Spec, bits_of, require_aligned, require_spaces, touch
-from ascfuse.sim.memory import BYTE, Memory
+from ascfuse.sim.faults import fault, require, require_aligned, require_spaces
+from ascfuse.sim.instructions.spec import ANY, Bind, Execute, Spec, touch
+from ascfuse.sim.memory import BYTE, Memory, bits_of
 from ascfuse.sim.records import BUFFER_SHIFT, Call, Kind, Pipe, Space
 
 CACHE_LINE = 64
@@ -84,7 +84,7 @@ def _trap(call: Call) -> Bind:
 
 
 _FLAG = {"source": ANY, "target": ANY, "id": 7}
-_REGISTERS = "SetMaskCount SetMaskNorm ResetMask SetVectorMask SetDeqScale SetHF32Mode SetHF32TransMode InitBuffer"
+_REGISTERS = "SetMaskCount SetMaskNorm ResetMask SetVectorMask SetDeqScale SetHF32Mode InitBuffer"
 
 SPECS = {
     **dict.fromkeys(_REGISTERS.split(), Spec(Kind.SCALAR, Pipe.S)),

@@ -4,21 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascfuse.sim.faults import require
-from ascfuse.sim.instructions.spec import (
-    ANY,
-    U16,
-    U32,
-    Bind,
-    Execute,
-    Spec,
-    bits_of,
-    dtype_of,
-    require_range,
-    require_spaces,
-    touch,
-)
-from ascfuse.sim.memory import BYTE, Memory, layout, poisoned
+from ascfuse.sim.faults import require, require_range, require_spaces
+from ascfuse.sim.instructions.spec import ANY, U16, U32, Bind, Execute, Spec, touch
+from ascfuse.sim.memory import BYTE, Memory, bits_of, dtype_of, layout, poisoned
 from ascfuse.sim.records import BLOCK, Access, Call, Kind, Pipe, Space
 
 GM, UB, L1, BT = Space.GM, Space.UB, Space.L1, Space.BT
@@ -64,8 +52,8 @@ def _data_copy(call: Call) -> Bind | None:
     if call.pipe == Pipe.V:
         call.kind, call.repeats = Kind.VECTOR, -(-count * length // 8)
         if target.size and target.address < source.end and source.address < target.end:
-            blocks = [np.add.outer(access.starts(), np.arange(0, run, BLOCK)) for access in (target, source)]
-            require(call, not np.isin(*blocks).any(), "the destination overlaps the source")
+            written, read = (np.add.outer(access.starts(), np.arange(0, run, BLOCK)) for access in (target, source))
+            require(call, not np.isin(written, read).any(), "the destination overlaps the source")
     return move(call, target, source, (dtype_of(dst), dtype_of(src)) if widens else (BYTE, BYTE))
 
 

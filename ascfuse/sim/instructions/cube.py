@@ -6,25 +6,11 @@ L0C holds columns 16 elements wide (Nz).
 
 import numpy as np
 
-from ascfuse.sim.faults import require
+from ascfuse.sim.faults import require, require_aligned, require_range, require_spaces
 from ascfuse.sim.instructions.arithmetic import maximum, round_to_bits, widen
 from ascfuse.sim.instructions.copies import WHOLE_BLOCK, locator, move
-from ascfuse.sim.instructions.spec import (
-    ANY,
-    U8,
-    U16,
-    U32,
-    Bind,
-    Execute,
-    Spec,
-    bits_of,
-    dtype_of,
-    require_aligned,
-    require_range,
-    require_spaces,
-    touch,
-)
-from ascfuse.sim.memory import POISON, Memory
+from ascfuse.sim.instructions.spec import ANY, U8, U16, U32, Bind, Execute, Spec, touch
+from ascfuse.sim.memory import POISON, Memory, bits_of, dtype_of
 from ascfuse.sim.records import BLOCK, Call, Kind, Pipe, Space
 
 GM, L1, L0A, L0B, L0C, BT = Space.GM, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BT
@@ -185,7 +171,7 @@ def _require_unit_flag(call: Call) -> None:
 
 def _mmad(call: Call) -> Bind | None:
     c, a, b, *bias = call.operands
-    m, n, k, _, from_zero, align_k, hf32, ties_away = call.fields.values()
+    m, n, k, _, from_zero, align_k, hf32 = call.fields.values()
     require_spaces(call, (L0C, L0A, L0B), (L0C, L0A, L0B, BT))
     typed = a.dtype == b.dtype and all(_ACCUMULATORS.get(a.dtype) == x.dtype for x in (c, *bias))
     require(
@@ -209,7 +195,7 @@ def _mmad(call: Call) -> Bind | None:
     def matrix(blocks: np.ndarray) -> np.ndarray:
         values = widen(blocks.copy().view(dtype_of(a))).reshape(-1, k1 * c0)[:, :k]
         if hf32 and a.dtype == "f32":
-            return round_to_bits(values, _HF32_BITS, -126, "CAST_ROUND" if ties_away else "CAST_RINT").astype("f4")
+            return round_to_bits(values, _HF32_BITS, -126, "CAST_RINT").astype("f4")
         return values.astype("f8") if a.dtype == "i8" and k > _EXACT_I8_DEPTH else values
 
     def bind(memory: Memory) -> Execute:
@@ -264,21 +250,16 @@ def _fixpipe(call: Call) -> Bind | None:
 
 
 _LOAD = {"startIndex": U16, "repeatTimes": U8, "srcStride": U16, "dstGap": U16}
-_LOAD_3D = {
-    **dict.fromkeys(("padLeft", "padRight", "padTop", "padBottom"), U8),
-    **{"l1H": 32767, "l1W": 32767, "channelSize": U16, "kExtension": U16, "mExtension": U16},
-    **{"kStartPt": U16, "mStartPt": 32767, "strideW": 63, "strideH": 63},
-    **dict.fromkeys(("filterW", "filterH", "dilationFilterW", "dilationFilterH"), U8),
-    **{"enTranspose": 1, "enSmallK": 0, "padValue": ANY, "filterSizeW": 0, "filterSizeH": 0, "fMatrixCtrl": 0},
-}
-_MMAD = {
-    **{"m": 4095, "n": 4095, "k": 4095, "unitFlag": 3},
-    **dict.fromkeys(("cmatrixInitVal", "kDirectionAlign", "hf32", "hf32TiesAway"), 1),
-}
-_FIXPIPE = {
-    **{"nSize": 4095, "mSize": 8192, "srcStride": U16, "dstStride": U32, "reluEn": 1, "quantPre": 2},
-    **{"ndNum": U16, "srcNdStride": U16, "dstNdStride": U16, "unitFlag": 3, "isChannelSplit": 0},
-}
+_LOAD_3D = (
+    dict.fromkeys(("padLeft", "padRight", "padTop", "padBottom"), U8)
+    | {"l1H": 32767, "l1W": 32767, "channelSize": U16, "kExtension": U16, "mExtension": U16}
+    | {"kStartPt": U16, "mStartPt": 32767, "strideW": 63, "strideH": 63}
+    | dict.fromkeys(("filterW", "filterH", "dilationFilterW", "dilationFilterH"), U8)
+    | {"enTranspose": 1, "enSmallK": 0, "padValue": ANY, "filterSizeW": 0, "filterSizeH": 0, "fMatrixCtrl": 0}
+)
+_MMAD = {"m": 4095, "n": 4095, "k": 4095, "unitFlag": 3, "cmatrixInitVal": 1, "kDirectionAlign": 1, "hf32": 1}
+_FIXPIPE = {"nSize": 4095, "mSize": 8192, "srcStride": U16, "dstStride": U32, "reluEn": 1, "quantPre": 2}
+_FIXPIPE |= {"ndNum": U16, "srcNdStride": U16, "dstNdStride": U16, "unitFlag": 3, "isChannelSplit": 0}
 
 SPECS = {
     "LoadData": Spec(Kind.COPY, Pipe.MTE1, _LOAD | {"ifTranspose": 1, "sid": 0, "addrMode": 0}, _load_2d),

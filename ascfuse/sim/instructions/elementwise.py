@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ascfuse.sim.faults import require
+from ascfuse.sim.faults import require, require_range
 from ascfuse.sim.instructions import lanes
 from ascfuse.sim.instructions.arithmetic import COMPARISONS, FUNCTIONS, ROUNDINGS, Function, conversion
 from ascfuse.sim.instructions.lanes import EXTENT, Piece
-from ascfuse.sim.instructions.spec import ANY, U8, U16, Bind, Execute, Spec, dtype_of, require_range
-from ascfuse.sim.memory import BYTE, Memory
+from ascfuse.sim.instructions.spec import ANY, U8, U16, Bind, Execute, Spec
+from ascfuse.sim.memory import BYTE, Memory, dtype_of
 from ascfuse.sim.records import BLOCK, Call, Kind, Operand, Pipe
 from ascfuse.target.chips import REPEAT_BYTES
 from ascfuse.target.instructions import CASTS

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascfuse.sim.faults import fault, require
-from ascfuse.sim.instructions.spec import ANY, Execute, dtype_of, require_range, role, touch
-from ascfuse.sim.memory import Memory
+from ascfuse.sim.faults import fault, require, require_range, role
+from ascfuse.sim.instructions.spec import ANY, Execute, touch
+from ascfuse.sim.memory import Memory, dtype_of
 from ascfuse.sim.records import BLOCK, Access, Call, Operand, Space
 from ascfuse.target.chips import REPEAT_BYTES
 from ascfuse.target.instructions import INSTRUCTIONS
@@ -129,15 +129,17 @@ def check_overlap(call: Call, written: Footprint, read: Footprint, may_chain: bo
     if high <= read_low or read_high <= low or high > dst.limit or read_high > src.limit:
         return False
     step, read_step = written[0][1].dims[0][1], read[0][1].dims[0][1]
-    together = dst.address == src.address and dst.block_stride == src.block_stride and dst.itemsize <= src.itemsize
-    if together and step == read_step and _repeats_are_apart(dst, step, written + read):
+    same_blocks = dst.block_stride == src.block_stride or max(_reach(src, read), _reach(dst, written)) <= BLOCK
+    may_coincide = same_blocks and dst.itemsize <= src.itemsize
+    in_place = may_coincide and (dst.address, step) == (src.address, read_step)
+    if in_place and _reach(dst, written + read) <= step:
         return False
 
     unit = gcd(*(n for _, a in written + read for n in (a.address, a.run, *(stride for _, stride in a.dims))))
     (units, repeats), (read_units, read_repeats) = _units(written, unit), _units(read, unit)
     total = max(high, read_high) // unit
-    collides = np.isin(read_repeats * total + read_units, repeats * total + units)
-    if collides.any() and not (together and (step == read_step or not read_repeats[collides].any())):
+    colliding = read_repeats[np.isin(read_repeats * total + read_units, repeats * total + units)]
+    if not (may_coincide & (dst.address + colliding * step == src.address + colliding * read_step)).all():
         raise fault(call, f"the destination partly overlaps {role(read[0][1].operand)} within a repeat")
     first_write = np.full(total, call.repeats)
     np.minimum.at(first_write, units, repeats)
@@ -146,11 +148,9 @@ def check_overlap(call: Call, written: Footprint, read: Footprint, may_chain: bo
     return chains
 
 
-def _repeats_are_apart(operand: Operand, step: int, footprint: Footprint) -> bool:
-    """Whether each repeat ends before the next begins."""
-    return all(
-        access.end - (first + access.dims[0][0] - 1) * step <= operand.address + step for first, access in footprint
-    )
+def _reach(operand: Operand, footprint: Footprint) -> int:
+    """How far past its start any repeat ends."""
+    return max(a.end - (first + a.dims[0][0] - 1) * a.dims[0][1] for first, a in footprint) - operand.address
 
 
 def _hull(footprint: Footprint) -> tuple[int, int]:
@@ -168,7 +168,7 @@ def rewrites(call: Call, written: Footprint) -> bool:
     """Whether two repeats may write the same bytes, so that their order matters."""
     if call.repeats < 2 or _hull(written)[1] > call.operands[0].limit:
         return False
-    if _repeats_are_apart(call.operands[0], written[0][1].dims[0][1], written):
+    if _reach(call.operands[0], written) <= written[0][1].dims[0][1]:
         return False
     starts = np.concatenate([access.starts() for _, access in written])
     runs = np.repeat([access.run for _, access in written], [access.runs for _, access in written])

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ascfuse.sim.faults import require_aligned
 from ascfuse.sim.instructions import lanes
 from ascfuse.sim.instructions.arithmetic import maximum, minimum
 from ascfuse.sim.instructions.lanes import EXTENT, Piece
-from ascfuse.sim.instructions.spec import U16, Bind, Execute, Spec, bits_of, dtype_of, require_aligned
-from ascfuse.sim.memory import Memory
+from ascfuse.sim.instructions.spec import U16, Bind, Execute, Spec
+from ascfuse.sim.memory import Memory, bits_of, dtype_of
 from ascfuse.sim.records import BLOCK, Call, Kind, Pipe
 from ascfuse.target.chips import REPEAT_BYTES
 
@@ -61,7 +62,7 @@ def _reduce(call: Call) -> Bind | None:
                 combine(left, right, level)
             level = level.reshape(piece.repeats, -1)
             if order != _ONLY_VALUE:
-                found = (padded == level) | (padded != padded)
+                found = (padded == level) | np.isnan(padded)
                 indices[:, 0] = (found if lanes_on is None else found & lanes_on).argmax(axis=1)
             if order != _ONLY_INDEX:
                 np.copyto(values, level, where=True if live is None else live)

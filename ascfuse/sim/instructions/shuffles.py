@@ -2,24 +2,11 @@
 
 import numpy as np
 
-from ascfuse.sim.faults import fault, require
+from ascfuse.sim.faults import fault, require, require_range
 from ascfuse.sim.instructions import lanes
 from ascfuse.sim.instructions.lanes import EXTENT, Piece
-from ascfuse.sim.instructions.spec import (
-    ANY,
-    U8,
-    U16,
-    U32,
-    Bind,
-    Execute,
-    Spec,
-    bits_of,
-    dtype_of,
-    overlaps_itself,
-    require_range,
-    touch,
-)
-from ascfuse.sim.memory import BYTE, Memory
+from ascfuse.sim.instructions.spec import ANY, U8, U16, U32, Bind, Execute, Spec, overlaps_itself, touch
+from ascfuse.sim.memory import BYTE, Memory, bits_of, dtype_of
 from ascfuse.sim.records import BLOCK, Access, Call, Kind, Pipe, Space
 from ascfuse.target.chips import REPEAT_BYTES
 

@@ -14,7 +14,8 @@ struct LoadData2DParams {
     bool ifTranspose = false;
     int64_t addrMode = 0;
     LoadData2DParams() = default;
-    LoadData2DParams(int64_t start, int64_t repeats, int64_t stride, int64_t sid, int64_t gap, bool transpose, int64_t mode)
+    LoadData2DParams(int64_t start, int64_t repeats, int64_t stride, int64_t sid, int64_t gap, bool transpose,
+                     int64_t mode)
         : startIndex(start), repeatTimes(repeats), srcStride(stride), sid(sid), dstGap(gap), ifTranspose(transpose),
           addrMode(mode) {}
 };
@@ -24,7 +25,8 @@ struct LoadData2dTransposeParams {
     LoadData2dTransposeParams() = default;
     LoadData2dTransposeParams(int64_t start, int64_t repeats, int64_t stride, int64_t gap, int64_t fractalGap,
                               int64_t mode = 0)
-        : startIndex(start), repeatTimes(repeats), srcStride(stride), dstGap(gap), dstFracGap(fractalGap), addrMode(mode) {}
+        : startIndex(start), repeatTimes(repeats), srcStride(stride), dstGap(gap), dstFracGap(fractalGap),
+          addrMode(mode) {}
 };
 
 template <class T> struct LoadData3DParamsV2 {
@@ -36,7 +38,8 @@ template <class T> struct LoadData3DParamsV2 {
     bool filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
     LoadData3DParamsV2() = default;
     LoadData3DParamsV2(const uint8_t pads[4], int64_t height, int64_t width, int64_t channels, int64_t k, int64_t m,
-                       int64_t kStart, int64_t mStart, int64_t strideW, int64_t strideH, int64_t filterW, int64_t filterH,
+                       int64_t kStart, int64_t mStart, int64_t strideW, int64_t strideH, int64_t filterW,
+                       int64_t filterH,
                        int64_t dilationW, int64_t dilationH, bool transpose, bool smallK, T padValue)
         : padList{pads[0], pads[1], pads[2], pads[3]}, l1H(height), l1W(width), channelSize(channels), kExtension(k),
           mExtension(m), kStartPt(kStart), mStartPt(mStart), strideW(strideW), strideH(strideH), filterW(filterW),
@@ -72,8 +75,10 @@ struct FixpipeParamsV220 {
     FixpipeParamsV220(int64_t n, int64_t m, int64_t srcStride, int64_t dstStride, bool relu, QuantMode_t quant,
                       int64_t scale, int64_t count, int64_t srcMatrix, int64_t dstMatrix, int64_t unitFlag,
                       bool channelSplit = false)
-        : nSize(n), mSize(m), srcStride(srcStride), dstStride(dstStride), reluEn(relu), quantPre(quant), deqScalar(scale),
-          ndNum(count), srcNdStride(srcMatrix), dstNdStride(dstMatrix), unitFlag(unitFlag), isChannelSplit(channelSplit) {}
+        : nSize(n), mSize(m), srcStride(srcStride), dstStride(dstStride), reluEn(relu), quantPre(quant),
+          deqScalar(scale),
+          ndNum(count), srcNdStride(srcMatrix), dstNdStride(dstMatrix), unitFlag(unitFlag),
+          isChannelSplit(channelSplit) {}
 };
 
 // Fixpipe stores row-major only.
@@ -87,7 +92,8 @@ inline void LoadData(const LocalTensor<T> &dst, const Tensor<T> &src, const Load
 }
 
 template <class T>
-inline void LoadDataWithTranspose(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LoadData2dTransposeParams &p,
+inline void LoadDataWithTranspose(const LocalTensor<T> &dst, const LocalTensor<T> &src,
+                                  const LoadData2dTransposeParams &p,
                                   SIM_SITE) {
     sim::copy("LoadDataWithTranspose", at, dst.place, src.place, p.startIndex, p.repeatTimes, p.srcStride, p.dstGap,
               p.dstFracGap, p.addrMode);
@@ -95,7 +101,8 @@ inline void LoadDataWithTranspose(const LocalTensor<T> &dst, const LocalTensor<T
 
 template <class T>
 inline void LoadData(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LoadData3DParamsV2<T> &p, SIM_SITE) {
-    sim::copy("LoadData3D", at, dst.place, src.place, p.padList[0], p.padList[1], p.padList[2], p.padList[3], p.l1H, p.l1W,
+    sim::copy("LoadData3D", at, dst.place, src.place, p.padList[0], p.padList[1], p.padList[2], p.padList[3], p.l1H,
+              p.l1W,
               p.channelSize, p.kExtension, p.mExtension, p.kStartPt, p.mStartPt, p.strideW, p.strideH,
               p.filterW, p.filterH, p.dilationFilterW, p.dilationFilterH, p.enTranspose, p.enSmallK,
               sim::bits(p.padValue), p.filterSizeW, p.filterSizeH, p.fMatrixCtrl);
@@ -109,20 +116,16 @@ inline void SetHF32Mode(bool enable, SIM_SITE) {
     sim::core->hf32 = enable;
     sim::control("SetHF32Mode", at);
 }
-inline void SetHF32TransMode(bool tiesAway, SIM_SITE) {
-    sim::core->hf32TiesAway = tiesAway;
-    sim::control("SetHF32TransMode", at);
-}
 
-#define SIM_MMAD_FIELDS \
-    p.m, p.n, p.k, p.unitFlag, p.cmatrixInitVal, p.kDirectionAlign, sim::core->hf32, sim::core->hf32TiesAway
+#define SIM_MMAD_FIELDS p.m, p.n, p.k, p.unitFlag, p.cmatrixInitVal, p.kDirectionAlign, sim::core->hf32
 template <class T, class U, class S, class V>
 inline void Mmad(const LocalTensor<T> &c, const LocalTensor<U> &a, const LocalTensor<S> &b, const LocalTensor<V> &bias,
                  const MmadParams &p, SIM_SITE) {
     sim::call("Mmad", at, 0, {c.place, a.place, b.place, bias.place}, SIM_MMAD_FIELDS);
 }
 template <class T, class U, class S>
-inline void Mmad(const LocalTensor<T> &c, const LocalTensor<U> &a, const LocalTensor<S> &b, const MmadParams &p, SIM_SITE) {
+inline void Mmad(const LocalTensor<T> &c, const LocalTensor<U> &a, const LocalTensor<S> &b, const MmadParams &p,
+                 SIM_SITE) {
     if (p.cmatrixSource) return Mmad(c, a, b, LocalTensor<T>(sim::BT, 0, 1024), p, at);
     sim::call("Mmad", at, 0, {c.place, a.place, b.place}, SIM_MMAD_FIELDS);
 }

@@ -42,7 +42,7 @@ struct Core {
     bool counterMode;
     uint64_t mask[2];
     int64_t deqScale;  // the bits of a half, or -1 until it is set
-    bool hf32, hf32TiesAway;
+    bool hf32;
     AscendC::TPipe *pipe;
 };
 extern Core *core;

@@ -17,7 +17,8 @@ struct BinaryRepeatParams {
     int64_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1;
     int64_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
     BinaryRepeatParams() = default;
-    BinaryRepeatParams(int64_t dstBlk, int64_t src0Blk, int64_t src1Blk, int64_t dstRep, int64_t src0Rep, int64_t src1Rep)
+    BinaryRepeatParams(int64_t dstBlk, int64_t src0Blk, int64_t src1Blk, int64_t dstRep, int64_t src0Rep,
+                       int64_t src1Rep)
         : dstBlkStride(dstBlk), src0BlkStride(src0Blk), src1BlkStride(src1Blk), dstRepStride(dstRep),
           src0RepStride(src0Rep), src1RepStride(src1Rep) {}
 };
@@ -54,7 +55,8 @@ struct TransDataTo5HDParams {
     int64_t repeatTimes = 1, dstRepStride = 0, srcRepStride = 0;
     TransDataTo5HDParams() = default;
     TransDataTo5HDParams(bool dstHigh, bool srcHigh, int64_t repeats, int64_t dstRep, int64_t srcRep)
-        : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRep), srcRepStride(srcRep) {}
+        : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRep),
+          srcRepStride(srcRep) {}
 };
 
 }  // namespace AscendC
@@ -89,7 +91,8 @@ template <class T> inline Operand dense(const AscendC::LocalTensor<T> &tensor, i
 }
 
 template <int N, class... Fields>
-inline void vector(const char *name, Site at, Extent e, int64_t scalar, const Operand (&operands)[N], Fields... fields) {
+inline void vector(const char *name, Site at, Extent e, int64_t scalar, const Operand (&operands)[N],
+                   Fields... fields) {
     call(name, at, scalar, operands, e.countForm, e.counterMode, e.low, e.high, e.repeats, fields...);
 }
 
@@ -267,7 +270,8 @@ inline void WholeReduceSum(SIM_TENSOR(T) dst, SIM_TENSOR(T) src, SIM_REPEATS, SI
     SIM_REDUCE(WholeReduceSum, ReduceOrder::ORDER_ONLY_VALUE);
 }
 
-template <class T> inline void Brcb(SIM_TENSOR(T) dst, SIM_TENSOR(T) src, int64_t repeats, const BrcbRepeatParams &p, SIM_SITE) {
+template <class T>
+inline void Brcb(SIM_TENSOR(T) dst, SIM_TENSOR(T) src, int64_t repeats, const BrcbRepeatParams &p, SIM_SITE) {
     sim::resetMask();
     sim::call("Brcb", at, 0, {dst.strided(p.dstBlkStride, p.dstRepStride), src.strided(0, 1)}, repeats);
 }

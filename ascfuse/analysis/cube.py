@@ -6,13 +6,17 @@ axis is looped over, so it may have any stride. A convolution needs the channels
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
 from ascfuse.dialects import asc
+from ascfuse.dialects.asc.cube import Conv2dOp, Slide
 from ascfuse.sizes import Size, align, at_most, bounds, row_major
+
+ACCUMULATORS = {"f16": "f32", "bf16": "f32", "f32": "f32", "i8": "i32"}
+"""The types that the cube multiplies, and what it sums them in."""
 
 ALIGNMENT = 128
 """Rows that start on a multiple of this many bytes cost no more than their length."""
@@ -39,21 +43,27 @@ def own_axes(op: asc.CubeOp, factor: SSAValue) -> list[str]:
     return [axis for axis in asc.axes_of(factor) if axis in asc.axes_of(op.result) and axis not in asc.axes_of(other)]
 
 
+def span(slide: Slide, sizes: Mapping[str, Size]) -> Size:
+    """How much of the image one window covers."""
+    return (sizes[slide.window] - 1) * slide.dilation + 1
+
+
 def is_loadable(op: asc.CubeOp, load: asc.LoadOp, sizes: Mapping[str, Size]) -> bool:
+    """Whether the view has contiguous rows. Where both factors' rows run along the sum, the weight says on which axis."""
+    if not _has_rows(op, load, sizes):
+        return False
+    weight = op.operands[1].owner
+    if not isinstance(weight, asc.LoadOp) or not _has_rows(op, weight, sizes):
+        return True
+    mine, wanted = ({x for x in op.over.data if v.stride_of[x] == 1 and sizes[x] != 1} for v in (load, weight))
+    return not mine or not wanted or bool(mine & wanted)
+
+
+def _has_rows(op: asc.CubeOp, load: asc.LoadOp, sizes: Mapping[str, Size]) -> bool:
     strides = {axis: stride for axis, stride in load.stride_of.items() if sizes[axis] != 1}
-    over = [axis for axis in op.over.data if axis in strides]
-    own = [axis for axis in own_axes(op, load.result) if axis in strides]
-    if isinstance(op, asc.Conv2dOp):
-        walked = [*over, *own, *op.image.data, *op.window.data]
-        contiguous = not over or any(strides[axis] == 1 for axis in over)
-    else:
-        walked = over + own
-        contiguous = not walked or any(strides[axis] == 1 for axis in walked)
-        if isinstance(other := op.operands[1].owner, asc.LoadOp) and load.result is op.operands[0]:
-            # Both factors walk the same axis of the sum fastest, and the weight says which.
-            wanted = [axis for axis in over if other.stride_of[axis] == 1]
-            contiguous &= not wanted or all(strides[axis] != 1 or axis in wanted for axis in over)
-    return contiguous and not any(_may_stand_or_reverse(strides[axis]) for axis in walked if axis in strides)
+    walked = [*own_axes(op, load.result), *op.summed[0], *op.summed[1]]
+    along = [strides[axis] for axis in (op.over.data if op.made else walked) if axis in strides]
+    return (not along or 1 in along) and not any(_may_stand_or_reverse(strides[x]) for x in walked if x in strides)
 
 
 def _may_stand_or_reverse(stride: Size) -> bool:
@@ -67,9 +77,11 @@ def layout_for(op: asc.CubeOp, factor: SSAValue, sizes: Mapping[str, Size]) -> S
     """
     axes = asc.axes_of(factor)
     other = op.operands[factor is op.operands[0]].owner
-    over = _by_stride(op.over.data, other.stride_of) if isinstance(other, asc.LoadOp) else list(op.over.data)
+    over = list(op.over.data)
+    if isinstance(other, asc.LoadOp) and _has_rows(op, other, sizes):
+        over.sort(key=lambda axis: bounds(other.stride_of[axis])[::-1], reverse=True)
     own = own_axes(op, factor)
-    if isinstance(op, asc.Conv2dOp):
+    if isinstance(op, Conv2dOp):
         groups = [own + [axis for axis in op.image.data + op.window.data if axis in axes], over]
     else:
         last = next((axis for axis in reversed(axes) if axis in own + over and sizes[axis] != 1), None)
@@ -80,8 +92,3 @@ def layout_for(op: asc.CubeOp, factor: SSAValue, sizes: Mapping[str, Size]) -> S
     shape = (*(sizes[axis] for axis in outer), align(row[0], line) if at_most(8 * line, row[0]) else row[0])
     strides = dict(zip(outer + groups[1], row_major(shape)[:-1] + row[1:], strict=True))
     return Staging(shape, tuple(strides[axis] for axis in axes))
-
-
-def _by_stride(axes: Sequence[str], strides: Mapping[str, Size]) -> list[str]:
-    """The axes from the longest step to the shortest, as far as that is known."""
-    return sorted(axes, key=lambda axis: bounds(strides[axis])[::-1], reverse=True)

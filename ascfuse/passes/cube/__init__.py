@@ -1,0 +1,1 @@
+"""Matmul and convolution, from the legal op to the loop nest."""

@@ -1,0 +1,77 @@
+"""`asc-legalize`: leaves only the ops and types that the chip has instructions for.
+
+read.py, peepholes.py   ops -> the source graph, simplified
+lower.py                source graph -> legal graph, by floats.py, integer_ops.py, casts.py and reductions.py
+emit.py                 legal graph -> ops
+"""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ascfuse.analysis.graph import axis_sizes, chip_of, graphs, tensor_ops
+from ascfuse.dialects import asc
+from ascfuse.errors import Error
+from ascfuse.passes.legalize.emit import emit
+from ascfuse.passes.legalize.lower import lower
+from ascfuse.passes.legalize.read import read
+
+LEGAL = "asc.legal"
+"""Marks a graph that this pass has seen. Simplifying its decompositions again would undo their care over rounding."""
+
+
+@dataclass(frozen=True)
+class LegalizePass(ModulePass):
+    """Chooses compute types, and decomposes the ops that the chip lacks.
+
+    sigmoid(x : bf16)  ->  e = exp(min(convert(x), 20)) : f32;  convert(e / (e + 1)) : bf16
+    """
+
+    name = "asc-legalize"
+
+    chip: str | None = None
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for graph in graphs(op):
+            graph.chip = StringAttr(chip_of(graph, self.chip).name)
+            if LEGAL not in graph.attributes:
+                if any(isinstance(x, asc.CubeOp) for x in graph.body.block.ops):
+                    from ascfuse.passes.cube.expand import expand_cube_ops  # few programs need to load it
+
+                    expand_cube_ops(graph)
+                _narrow_buffers(graph)
+                for scope in [template for kernel in graph.kernels for template in kernel.templates] or [graph]:
+                    _legalize(graph, scope)
+                graph.attributes[LEGAL] = UnitAttr()
+
+
+def _narrow_buffers(graph: asc.GraphOp) -> None:
+    """Turns f64 workspace and data into f32. The caller's own buffers cannot change."""
+    for what, buffers in (("argument", graph.inputs), ("result", graph.outputs)):
+        for number, buffer in enumerate(buffers):
+            if asc.dtype_of(buffer) == "f64":
+                message = f"{what} {number} is f64, which the {chip_of(graph).name} cannot compute with"
+                raise Error(message, graph, "export the model in f32, f16 or bf16")
+    for op in graph.body.block.ops:
+        if isinstance(op, asc.WorkspaceOp | asc.DataOp) and asc.dtype_of(op.result) == "f64":
+            if isinstance(op, asc.DataOp):
+                op.value = StringAttr(array("f", array("d", op.data)).tobytes().hex())
+            Rewriter.replace_value_with_new_type(op.result, asc.buffer_type(asc.shape_of(op.result), "f32"))
+
+
+def _legalize(graph: asc.GraphOp, scope: asc.GraphOp | asc.TemplateOp) -> None:
+    block, old = scope.body.block, tensor_ops(scope)
+    legal, stores = lower(*read(scope, old, axis_sizes(scope)))
+    new = emit(legal, stores)
+    for op in reversed(old):
+        block.erase_op(op)
+    block.add_ops(new)
+    for condition, message in legal.checks.items():
+        check = asc.CheckOp(condition, message)
+        graph.body.block.insert_op_before(check, graph.kernels[0] if graph.kernels else new[0])

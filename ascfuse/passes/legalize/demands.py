@@ -1,0 +1,47 @@
+"""What the users of each value need of it. This decides where a cheaper form is as good."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ascfuse.dialects import asc
+
+NARROW = ("f16", "bf16")
+ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "round": "round", "roundeven": "rint"}
+"""The ops that round to a whole number, and the mode of `Cast` that does so."""
+
+_KEEP_RELATIVE_ERROR = frozenset(
+    f"asc.{kind}" for kind in "mul div neg abs max min relu select cast broadcast transpose concat split".split()
+)
+_STEPS = frozenset(f"asc.{kind}" for kind in (*ROUNDINGS, "rem", "mod", "floordiv", "convert"))
+
+
+class Demand(NamedTuple):
+    users: int
+    coarse: bool
+    """It has a 16-bit type, or is rounded to one before its relative error can grow."""
+    sharp: bool
+    """It reaches a step, such as a rounding or a comparison, where its last bit can change the result."""
+
+
+def demands(ops: Sequence[Operation]) -> dict[Operation, Demand]:
+    """The demand on each op that some store needs."""
+    found: dict[Operation, Demand] = {}
+    for op in reversed(ops):
+        if isinstance(op, asc.StoreOp):
+            found[op] = Demand(1, False, False)
+        if (own := found.get(op)) is None:
+            continue
+        dtype = asc.dtype_of(op.results[0]) if op.results else ""
+        coarse = op.name in _KEEP_RELATIVE_ERROR and own.coarse
+        adds_up = isinstance(op, asc.CubeOp) or (isinstance(op, asc.ReduceOp) and op.kind.data in ("sum", "mean"))
+        sharp = not adds_up and (own.sharp or op.name in _STEPS or dtype.startswith("i"))
+        for operand in op.operands:
+            if isinstance(operand.type, asc.TensorType) and isinstance(owner := operand.owner, Operation):
+                users, all_coarse, any_sharp = found.get(owner, (0, True, False))
+                all_coarse = (all_coarse and coarse) or asc.dtype_of(operand) in NARROW
+                found[owner] = Demand(users + 1, all_coarse, any_sharp or sharp)
+    return found

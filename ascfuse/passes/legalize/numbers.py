@@ -1,0 +1,133 @@
+"""What each element type can hold, and arithmetic on single numbers as the chip would do it."""
+
+from __future__ import annotations
+
+import math
+import operator
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ascfuse.dialects.asc import BITS
+
+Bounds = tuple[Any, Any]
+"""The least and the greatest value: integers, or infinities for a float that may not be whole."""
+
+
+class Format(NamedTuple):
+    digits: int
+    smallest_normal: float
+    largest: float
+
+
+FORMATS = {
+    "f16": Format(11, 2.0**-14, 65504.0),
+    "bf16": Format(8, 2.0**-126, 2.0**128 - 2.0**120),
+    "f32": Format(24, 2.0**-126, 2.0**128 - 2.0**104),
+}
+
+LIMITS: dict[str, Bounds] = {
+    dtype: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if dtype[0] == "i" else (-math.inf, math.inf)
+    for dtype, bits in BITS.items()
+} | {"i1": (0, 1)}
+
+WHOLE: dict[str, Callable[[float], int]] = {
+    "none": round,
+    "rint": round,
+    "round": lambda x: int(x) + int(2 * math.fmod(x, 1)),
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "trunc": math.trunc,
+    "odd": lambda x: math.floor(x) | (x != math.floor(x)),
+}
+"""How each mode of `Cast` rounds."""
+
+
+def wrapped(value: int, bits: int) -> int:
+    """The low bits, read as signed."""
+    return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+
+
+def rounded(value: float, dtype: str, mode: str = "rint") -> float:
+    if dtype == "f64" or not value or not math.isfinite(value):
+        return float(value)
+    digits, smallest_normal, largest = FORMATS[dtype]
+    step = math.ldexp(1, min(math.frexp(max(abs(value), smallest_normal))[1], 200) - digits)
+    magnitude = abs(WHOLE[mode](value / step) * step)
+    if magnitude > largest:
+        magnitude = largest if mode == ("floor" if value > 0 else "ceil") else math.inf
+    return math.copysign(magnitude, value)
+
+
+def converted(value: Any, source: str, dtype: str, mode: str, unsigned: bool) -> float:
+    """The result of a `Cast`."""
+    value = value % 256 if unsigned and source == "i8" else value
+    if dtype == source:
+        return float(WHOLE[mode](value)) if math.isfinite(value) else value
+    if dtype[0] != "i":
+        return rounded(value, dtype, mode)
+    low, high = (0, 255) if unsigned else LIMITS[dtype]
+    return 0 if math.isnan(value) else WHOLE[mode](min(max(value, low), high))
+
+
+def reinterpreted(value: Any, source: str, dtype: str) -> float:
+    if source == "bf16":
+        return reinterpreted(int(reinterpreted(value, "f32", "i32")) >> 16, "i16", dtype)
+    if dtype == "bf16":
+        return reinterpreted(int(reinterpreted(value, source, "i16")) << 16, "i32", "f32")
+    codes = {"f16": "e", "f32": "f", "i16": "h", "i32": "i"}
+    return struct.unpack(codes[dtype], struct.pack(codes[source], value))[0]
+
+
+def _quotient(x: float, y: float) -> float:
+    return x / y if y else x * math.copysign(math.inf, y)
+
+
+def _extreme(pick: Callable[..., float]) -> Callable[[float, float], float]:
+    return lambda x, y: math.nan if x != x or y != y else pick(x, y, key=lambda z: (z, math.copysign(1, z)))
+
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{kind: getattr(operator, kind) for kind in ("add", "sub", "mul", "abs", "eq", "lt", "le", "gt", "ge")},
+    "div": _quotient,
+    "max": _extreme(max),
+    "min": _extreme(min),
+    "relu": lambda x: 0 if x <= 0 else x,
+    "exp": lambda x: math.inf if x > 709 else math.exp(x),
+    "log": lambda x: math.log(x) if x > 0 else -math.inf if x == 0 else math.nan,
+    "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.invert,
+    "shl": operator.lshift,
+    "shr": operator.rshift,
+}
+
+
+def bounds_of(kind: str, a: Bounds, b: Bounds, bits: int) -> Bounds | None:
+    """The range of an integer op's result before it wraps, where one is known. A shift's amount is constant."""
+    match kind:
+        case "add" | "max" | "min":
+            combine = {"add": operator.add, "max": max, "min": min}[kind]
+            return combine(a[0], b[0]), combine(a[1], b[1])
+        case "sub":
+            return a[0] - b[1], a[1] - b[0]
+        case "mul":
+            corners = [x * y for x in a for y in b]
+            return min(corners), max(corners)
+        case "and" if a[0] >= 0 or b[0] >= 0:
+            return 0, min(high for low, high in (a, b) if low >= 0)
+        case "and" | "or" | "xor":
+            reach = 1 << max(a[1], b[1], ~a[0], ~b[0]).bit_length()
+            return (0 if min(a[0], b[0]) >= 0 else -reach), reach - 1
+        case "shl":
+            return a[0] << b[0], a[1] << b[0]
+        case "shru" if a[0] < 0:
+            return 0, (2**bits - 1) >> b[0]
+        case "shr" | "shru":
+            return a[0] >> b[0], a[1] >> b[0]
+    return None
+
+
+def within(bounds: Bounds, limits: Bounds) -> bool:
+    return limits[0] <= bounds[0] and bounds[1] <= limits[1]

@@ -1,0 +1,72 @@
+"""`asc-generate-templates`: gives each kernel its candidate schedules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascfuse.analysis.graph import chip_of, graphs, is_cube, kernels
+from ascfuse.dialects import asc
+from ascfuse.passes.schedule import MergeAxisPass
+from ascfuse.passes.schedule.pieces import has_joins, with_offsets
+from ascfuse.passes.schedule.rewrite import copy_template
+from ascfuse.passes.templates.cases import Cases
+from ascfuse.passes.templates.driver import Case, Strategy, derive_templates
+from ascfuse.passes.templates.strategies import STRATEGIES, register_strategy
+from ascfuse.target.chips import Chip
+
+__all__ = ["STRATEGIES", "Case", "GenerateTemplatesPass", "Strategy", "register_strategy"]
+
+
+@dataclass(frozen=True)
+class GenerateTemplatesPass(ModulePass):
+    """Replaces each unscheduled template by its tiling cases, and by what the strategies derive from those.
+
+    Every one is made by scheduling steps, which its `steps` attribute lists. Scheduled templates are left alone.
+    """
+
+    name = "asc-generate-templates"
+
+    chip: str | None = None
+    """The chip whose UB and cores decide which templates are worth having. By default the graph's own."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for graph in graphs(op):
+            chip = chip_of(graph, self.chip)
+            for kernel in kernels(graph):
+                bases = [template for template in kernel.templates if not template.is_scheduled]
+                if bases and is_cube(bases[0]):
+                    from ascfuse.passes.cube.templates import templates
+
+                    made = templates(kernel)
+                    for base in bases:
+                        kernel.body.block.erase_op(base)
+                else:
+                    shared = any(isinstance(k, asc.KernelOp) and k.shares_launch for k in (kernel, kernel.next_op))
+                    cases = [case for base in bases for case in _tiling_cases(base, chip, barriers=not shared)]
+                    made = derive_templates(cases, STRATEGIES)
+                kernel.body.block.add_ops(made)
+
+
+def _tiling_cases(base: asc.TemplateOp, chip: Chip, barriers: bool) -> list[Case]:
+    """Takes the template out of its kernel. A concat or split is kept in UB, or becomes offsets, or both."""
+    base.detach()
+    if not has_joins(base):
+        return _scheduled(base, "", chip, barriers)
+    cases = _scheduled(copy_template(base), "", chip, barriers)
+    if not any(case.always_fits for case in cases) and (offsets := with_offsets(base)):
+        cases += _scheduled(offsets, "_offsets", chip, barriers)
+    base.erase()
+    return cases
+
+
+def _scheduled(template: asc.TemplateOp, suffix: str, chip: Chip, barriers: bool) -> list[Case]:
+    MergeAxisPass().apply_to(template)
+    shapes = Cases(template, chip).shapes(barriers)
+    copies = [*(copy_template(template) for _ in shapes[1:]), template]
+    for shape, copy in zip(shapes, copies, strict=True):
+        shape.schedule(copy)
+    return [Case(x.name + suffix, copy, chip, x.always_fits) for x, copy in zip(shapes, copies, strict=True)]

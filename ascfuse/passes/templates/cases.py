@@ -1,0 +1,176 @@
+"""The tiling cases of a kernel: which axes stay whole, which are tiled, and which are dealt to the cores.
+
+`asc-auto-tile` fills the innermost tile axis first, so one case with several tiled axes stands for all of AutoFuse's
+cases that tile one of them each. What remains to choose is whether reduced axes stay whole, and what is dealt.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ascfuse.analysis.dealing import AxisClass, axis_classes, worth_dealing
+from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops
+from ascfuse.analysis.stages import stages_of
+from ascfuse.analysis.tiling_group import stage_groups
+from ascfuse.analysis.traffic import (
+    Footprint,
+    is_static,
+    layout_order,
+    least_count,
+    typical,
+    typical_bytes,
+    typical_count,
+)
+from ascfuse.dialects import asc
+from ascfuse.passes.schedule import BlockSplitPass, MergeAxisPass, ReorderPass, TileSplitPass
+from ascfuse.target.chips import Chip
+
+FULL_TILE = 16384
+"""No tile has more elements than this, so axes further out need not be vectorized."""
+
+MAX_TILED = 3
+SMALL_TILE = 512
+"""Inner axes that span no more elements than this are not worth tiling."""
+
+BURST = 128
+"""The elements that a transposed view should find contiguous in a tile."""
+
+
+class Shape(NamedTuple):
+    """A tiling case."""
+
+    name: str
+    loops: tuple[str, ...]
+    layout: tuple[str, ...]
+    """An axis that is among the loops too is tiled."""
+    dealt: tuple[str, ...]
+    always_fits: bool
+
+    def schedule(self, template: asc.TemplateOp) -> None:
+        """Makes the steps that give a template this shape."""
+        whole = tuple(axis for axis in self.layout if axis not in self.loops)
+        if self.loops:
+            ReorderPass(self.loops + whole, loop_axis=self.loops[-1]).apply_to(template)
+        else:
+            ReorderPass(whole).apply_to(template)
+        outer = {axis: axis for axis in self.loops}
+        inner = {axis: axis for axis in self.layout}
+        for axis in self.layout:
+            if axis in self.loops:
+                TileSplitPass(axis).apply_to(template)
+                outer[axis], inner[axis] = _newest(template, 2)
+        if template.vectorized and template.vectorized.data != tuple(inner.values()):
+            ReorderPass(vectorized=tuple(inner.values())).apply_to(template)
+        dealt = [outer[axis] for axis in self.dealt]
+        if len(dealt) > 1:
+            MergeAxisPass(tuple(dealt)).apply_to(template)
+            dealt = _newest(template, 1)
+        if dealt:
+            BlockSplitPass(dealt[0]).apply_to(template)
+
+
+def _newest(template: asc.TemplateOp, count: int) -> list[str]:
+    return list(axis_ops(template))[-count:]
+
+
+class Cases:
+    def __init__(self, template: asc.TemplateOp, chip: Chip) -> None:
+        self.chip = chip
+        self.ops = ops = tensor_ops(template)
+        self.sizes = sizes = axis_sizes(template)
+        self.order = layout_order(ops, sizes)
+        self.stages = stages_of(ops)
+        self.groups = stage_groups(ops, sizes, self.order)
+        self.footprint = Footprint(ops, self.order)
+        self.needed = self.groups[0].n
+        self.reduced = [axis for axis in self.order if any(axis in group.r for group in self.groups)]
+
+    def shapes(self, barriers: bool) -> list[Shape]:
+        """The cases that may win at some size."""
+        classes = worth_dealing(self.ops, self.sizes, self.order, self.stages, self.chip)
+        classes = [c for c in classes if barriers or not c.reduced] or [AxisClass((), False, False)]
+        found = {shape[1:4]: shape for dealt in reversed(classes) for shape in self.dealing(dealt)}
+        return sorted(found.values(), key=lambda shape: (shape.name.startswith("split"), shape.name))
+
+    def dealing(self, dealt: AxisClass) -> Iterator[Shape]:
+        """The cases that deal one class: with the other reduced axes whole, or tiled, or both."""
+        prefix = "split_" if dealt.reduced else ""
+        rows = [axis for axis in self.reduced if axis not in dealt.axes]
+        if dealt.reduced and not rows and self.order[-1] in dealt.axes:
+            # Each tile of the kept axes takes a barrier of its own, so the few that there are go into one.
+            rows = [axis for axis in self.order if axis not in dealt.axes and self.sizes[axis] != 1]
+        full = self.shape(f"{prefix}full_load", rows, dealt) if rows and self.may_fit(rows) else None
+        if full:
+            yield full
+        if not full or not full.always_fits:
+            long_rows = bool(full) and self.order[-1] in rows
+            yield self.shape(f"{prefix}tiled", [], dealt, rows if long_rows else self.order)
+
+    def smallest_tile(self, whole: Collection[str]) -> dict[str, int]:
+        tile = {axis: 16 for group in self.groups for axis in group.x[-1:]} | dict.fromkeys(self.order[-1:], 32)
+        return tile | {axis: least_count([axis], self.sizes) for axis in (*whole, *self.needed)}
+
+    def may_fit(self, whole: Sequence[str]) -> bool:
+        tile = self.smallest_tile(whole)
+        least = max(math.prod(tile.get(axis, 1) for axis in space) for space in self.footprint.spaces)
+        return all(self.sizes[axis] != 0 for axis in whole) and 4 * least <= self.chip.usable_ub_bytes
+
+    def surely_fits(self, whole: Collection[str]) -> bool:
+        axes = (*whole, *self.needed)
+        if not is_static(axes, self.sizes) or any(self.sizes[axis] == 0 for axis in axes):
+            return False
+        return self.footprint.bytes(self.smallest_tile(whole)) <= self.chip.usable_ub_bytes
+
+    def shape(self, name: str, rows: Sequence[str], dealt: AxisClass, tileable: Collection[str] | None = None) -> Shape:
+        whole = {*rows, *self.needed}
+        tiled: set[str] = set()
+        for space in self.spaces:
+            count, taken = 1, 0
+            for axis in reversed(space):
+                small = count * typical(self.sizes[axis]) <= SMALL_TILE and not taken and axis not in tiled
+                if small and axis not in dealt.axes[:1] and self.surely_fits({*whole, axis} - set(rows)):
+                    whole.add(axis)
+                elif axis not in whole and count < FULL_TILE and taken < MAX_TILED and axis in (tileable or space):
+                    tiled.add(axis)
+                    taken += 1
+                count *= typical(self.sizes[axis])
+        for group in self.groups:
+            count = 1
+            for axis in reversed(group.x):
+                if count < BURST and axis not in whole:
+                    tiled.add(axis)
+                count *= typical(self.sizes[axis])
+        layout = tuple(axis for axis in self.order if axis in whole or axis in tiled)
+        loops = self.loop_order([axis for axis in self.order if axis not in whole], layout, dealt)
+        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), self.surely_fits(whole))
+
+    @functools.cached_property
+    def spaces(self) -> list[list[str]]:
+        """The widest sets of axes that values have, in the order of the layout."""
+        sets = [set(space) for space in self.footprint.spaces]
+        widest = [space for space in sets if not any(space < other for other in sets)]
+        return [[axis for axis in self.order if axis in space and self.sizes[axis] != 1] for space in widest]
+
+    def loop_order(self, loops: Sequence[str], layout: Sequence[str], dealt: AxisClass) -> tuple[str, ...]:
+        """Innermost go the loops that would cost most by making loads repeat, so broadcast operands stay in UB."""
+        loads = [op for op in self.ops if isinstance(op, asc.ViewOp) and op.results]
+
+        def repeated_bytes(axis: str) -> int:
+            tile = 1
+            if axis in layout:
+                tile = max(FULL_TILE // 2 // max(typical_count(layout[layout.index(axis) + 1 :], self.sizes), 1), 1)
+            lacking = [op for op in loads if axis not in op.stride_of and any(x in loops for x in op.stride_of)]
+            steps = 1 + typical(self.sizes[axis]) // tile
+            return steps * sum(typical_bytes(op.tensor, self.sizes) for op in lacking)
+
+        waiting = [[axis for axis in c.axes if axis in loops] for c in axis_classes(self.ops, self.sizes, self.order)]
+        waiting = sorted(filter(None, waiting), key=lambda axes: axes[0] not in dealt.axes)
+        order = [axis for axis in loops if self.sizes[axis] == 1]
+        while waiting:
+            ready = (a for a in waiting if all(x in order or x not in loops for x in self.stages.outside(a[0])))
+            waiting.remove(axes := next(ready, waiting[0]))
+            order += sorted(axes, key=repeated_bytes)
+        return tuple(order)

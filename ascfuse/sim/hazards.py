@@ -6,6 +6,7 @@ clock covers the earlier one. Only the order of calls matters, so cores that mak
 """
 
 from bisect import bisect_right
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from ascfuse.sim.faults import Fault, fault, require
 from ascfuse.sim.instructions.cube import FRACTAL, ROWS
 from ascfuse.sim.records import Access, Call, Kind, Pipe, Space
+from ascfuse.sim.signals import CUBE_VECTOR_MODE
 
 PIPES = len(Pipe)
 
@@ -148,6 +150,7 @@ def check_core(calls: Sequence[Call], found: Sequence[Effect], sequence: np.ndar
     clocks: list[Clock] = [(0,) * PIPES] * PIPES
     histories = {int(call.pipe): _History() for call in calls if call.accesses}
     flags: dict[int, Clock] = {}
+    own_sets: dict[int, deque[Clock]] = defaultdict(deque)  # cross-core flags for which the core waits on itself too
     ready_bits, outside = _ReadyBits(), []
     scalar, everything = int(Pipe.S), int(Pipe.ALL)
     for time, number in enumerate(sequence.tolist(), 1):
@@ -175,6 +178,11 @@ def check_core(calls: Sequence[Call], found: Sequence[Effect], sequence: np.ndar
                 clocks = [(time,) * PIPES] * PIPES
             else:
                 clocks[pipe] = _advanced(clocks[pipe], pipe, time)
+        elif kind is Kind.CROSS_SET and call.fields["mode"] != CUBE_VECTOR_MODE:
+            own_sets[call.fields["id"]].append(_advanced(clocks[pipe], pipe, time))
+        elif kind is Kind.CROSS_WAIT and own_sets[call.fields["id"]]:
+            reported = own_sets[call.fields["id"]].popleft()
+            clocks = [_join(clock, reported) for clock in clocks]
         if is_outside:
             outside.append(_advanced(clocks[pipe], pipe, time) if kind is Kind.CROSS_SET else clocks[pipe])
     if ready_bits.ready and ready_bits.last_flip:

@@ -10,6 +10,9 @@ from ascfuse.sim.records import Call, Core, Kind
 MAX_COUNT = 15
 """What the counter of a flag holds."""
 
+CUBE_VECTOR_MODE = 2
+"""In this mode a flag goes to the group's cores of the other kind. In the others it returns to those who set it."""
+
 _SYNC_ALL_ID = 14
 
 
@@ -94,9 +97,9 @@ class Signals:
         """The cores that must set a flag, and those whose counters then rise."""
         members = [number for number, core in enumerate(self._cores) if group in (None, core.group)]
         senders = [number for number in members if cube in (None, self._cores[number].cube)]
-        if cube is None or mode == 2:
+        if cube is None or mode == CUBE_VECTOR_MODE:
             both_kinds = len({self._cores[number].cube for number in members}) == 2
             require(call, both_kinds, "deadlock: it joins cube and vector cores, and the kernel has only one kind")
         if mode == 1:
             require(call, not cube and len(senders) == 2, "mode 1 joins the two vector cores of a group")
-        return senders, [number for number in members if number not in senders] if mode == 2 else senders
+        return senders, [number for number in members if number not in senders] if mode == CUBE_VECTOR_MODE else senders

@@ -23,31 +23,21 @@ struct BinaryRepeatParams {
           src0RepStride(src0Rep), src1RepStride(src1Rep) {}
 };
 
-struct UnaryRepeatParams {
-    int64_t dstBlkStride = 1, srcBlkStride = 1, dstRepStride = 8, srcRepStride = 8;
-    UnaryRepeatParams() = default;
-    UnaryRepeatParams(int64_t dstBlk, int64_t srcBlk, int64_t dstRep, int64_t srcRep)
-        : dstBlkStride(dstBlk), srcBlkStride(srcBlk), dstRepStride(dstRep), srcRepStride(srcRep) {}
-};
-
-struct CopyRepeatParams {
-    int64_t dstStride = 0, srcStride = 0, dstRepeatSize = 8, srcRepeatSize = 8;
-    CopyRepeatParams() = default;
-    CopyRepeatParams(int64_t dstBlk, int64_t srcBlk, int64_t dstRep, int64_t srcRep)
-        : dstStride(dstBlk), srcStride(srcBlk), dstRepeatSize(dstRep), srcRepeatSize(srcRep) {}
-};
+// A struct of four fields, each followed by its default.
+#define SIM_PARAMS(Name, a, a0, b, b0, c, c0, d, d0)                                 \
+    struct Name {                                                                    \
+        int64_t a = a0, b = b0, c = c0, d = d0;                                      \
+        Name() = default;                                                            \
+        Name(int64_t a, int64_t b, int64_t c, int64_t d) : a(a), b(b), c(c), d(d) {} \
+    };
+SIM_PARAMS(UnaryRepeatParams, dstBlkStride, 1, srcBlkStride, 1, dstRepStride, 8, srcRepStride, 8)
+SIM_PARAMS(CopyRepeatParams, dstStride, 0, srcStride, 0, dstRepeatSize, 8, srcRepeatSize, 8)
+SIM_PARAMS(GatherMaskParams, src0BlockStride, 1, repeatTimes, 0, src0RepeatStride, 8, src1RepeatStride, 8)
 
 struct BrcbRepeatParams {
     int64_t dstBlkStride = 1, dstRepStride = 8;
     BrcbRepeatParams() = default;
     BrcbRepeatParams(int64_t dstBlk, int64_t dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
-};
-
-struct GatherMaskParams {
-    int64_t src0BlockStride = 1, repeatTimes = 0, src0RepeatStride = 8, src1RepeatStride = 8;
-    GatherMaskParams() = default;
-    GatherMaskParams(int64_t src0Blk, int64_t repeats, int64_t src0Rep, int64_t src1Rep)
-        : src0BlockStride(src0Blk), repeatTimes(repeats), src0RepeatStride(src0Rep), src1RepeatStride(src1Rep) {}
 };
 
 struct TransDataTo5HDParams {

@@ -1,0 +1,1 @@
+"""Lowers tiled `asc` graphs to `ascendc`."""

@@ -1,0 +1,102 @@
+"""The function around one template's code: its buffers, its block index and its size arguments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Attribute, Block, SSAValue
+
+from ascfuse.dialects import asc
+from ascfuse.dialects.ascendc.types import AddressType, object_type
+from ascfuse.passes.lower.builder import KernelBuilder, Ref
+from ascfuse.sizes import Size, bounds, floordiv
+from ascfuse.target.chips import Chip
+from ascfuse.target.instructions import TYPE_BYTES
+
+BLOCK = "@block"
+"""The parameter that gives the block index to a kernel that shares its launch."""
+SCRATCH = "@scratch"
+"""The parameter that gives a template's own workspace."""
+
+Parameter = SSAValue | str
+"""What a kernel takes: an `asc` buffer, a symbol's name, BLOCK or SCRATCH."""
+
+ADDRESS = object_type(AddressType)
+
+
+def buffer_names(graph: asc.GraphOp) -> dict[SSAValue, str]:
+    """What the author called each buffer of the signature, or else its role and number."""
+    groups = {
+        "in": graph.inputs,
+        "out": graph.outputs,
+        "work": [op.result for op in graph.body.block.ops if isinstance(op, asc.WorkspaceOp)],
+        "data": [op.result for op in graph.body.block.ops if isinstance(op, asc.DataOp)],
+    }
+    names = {buffer: f"{role}{index}" for role, buffers in groups.items() for index, buffer in enumerate(buffers)}
+    for buffer in graph.body.block.args:
+        if buffer.name_hint and not re.fullmatch(r"(arg|in|out|result)\d*", buffer.name_hint):
+            names[buffer] = buffer.name_hint
+    return names
+
+
+class Frame:
+    """What `lower_vector` and `lower_cube` build into. Buffers and symbols become parameters when they are used."""
+
+    def __init__(self, chip: Chip, choice: asc.ChoiceOp, names: Mapping[SSAValue, str], shares_launch: bool) -> None:
+        self.b = KernelBuilder(lambda name: self._parameter(name, i64))
+        self.chip = chip
+        self.names = names
+        """The name of each buffer."""
+        self.blocks: Size = choice.blocks.data
+        self._parameters: dict[Parameter, SSAValue] = {}
+        self._tensors: dict[tuple[Parameter, str], Ref] = {}
+        self._stand_ins = Block()
+        is_paired = choice.task.data == "mix_aic_1_2"
+        self.block = self._block_index(is_paired, shares_launch)
+        """Counted from this kernel's first block. A cube core and its vector cores have the same."""
+        self.sub_block: Size = self.b.number("GetSubBlockIdx", "sub_block", high=1) if is_paired else 0
+        """Which of its block's two vector cores this is."""
+
+    def buffer(self, buffer: SSAValue, dtype: str | None = None) -> Ref:
+        """The `GlobalTensor` of an `asc` buffer."""
+        dtype = dtype or asc.dtype_of(buffer)
+        return self._tensor(buffer, self.names[buffer], "i8" if dtype == "i1" else dtype)
+
+    def scratch(self, dtype: str, byte_offset: Size = 0) -> Ref:
+        """A place in the workspace that the template asked for in its `asc.choice`."""
+        return self._tensor(SCRATCH, "scratch", dtype)[floordiv(byte_offset, TYPE_BYTES[dtype])]
+
+    def finish(self, order: Mapping[Parameter, int]) -> tuple[Block, list[Parameter]]:
+        """The function's body, and the parameters that it uses, sorted by `order`."""
+        body = self.b.finish()
+        used = [parameter for parameter, value in self._parameters.items() if value.first_use is not None]
+        used.sort(key=lambda parameter: order.get(parameter, len(order)))
+        for index, parameter in enumerate(used):
+            stand_in = self._parameters[parameter]
+            stand_in.replace_all_uses_with(body.insert_arg(stand_in.type, index))
+        return body, used
+
+    def _block_index(self, is_paired: bool, shares_launch: bool) -> Size:
+        last = bounds(self.blocks)[1] - 1
+        if last <= 0:
+            return 0
+        if shares_launch:
+            return self.b.bind("block", self._parameter(BLOCK, i64), 0, last)
+        if not is_paired:
+            return self.b.number("GetBlockIdx", "block", high=last)
+        block = floordiv(self.b.number("GetBlockIdx", ""), self.b.number("GetTaskRation", "", low=1))
+        return self.b.bind("block", self.b.result("Let", "block", i64, block), 0, last)
+
+    def _parameter(self, parameter: Parameter, type: Attribute) -> SSAValue:
+        if parameter not in self._parameters:
+            self._parameters[parameter] = self._stand_ins.insert_arg(type, len(self._parameters))
+        return self._parameters[parameter]
+
+    def _tensor(self, parameter: Parameter, name: str, dtype: str) -> Ref:
+        if (parameter, dtype) not in self._tensors:
+            with self.b.at_top():
+                address = self._parameter(parameter, ADDRESS)
+                self._tensors[parameter, dtype] = self.b.global_tensor(f"{name}_gm", address, dtype)
+        return self._tensors[parameter, dtype]

@@ -1,1 +1,28 @@
-"""Lowers tiled `asc` graphs to `ascendc`."""
+"""`convert-asc-to-ascendc`: loops and API calls for the device, tiling and launches for the host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ascfuse.analysis.graph import graphs
+from ascfuse.passes.lower.host import lower_graph
+
+
+@dataclass(frozen=True)
+class ConvertAscToAscendCPass(ModulePass):
+    """Turns each tiled graph into a module of `ascendc` functions: its kernels, and the host code that runs them.
+
+    The host code checks the inputs' shapes, picks each kernel's template and tile sizes, and launches the kernels in
+    order. Kernels that are equal but for their buffers become one function.
+    """
+
+    name = "convert-asc-to-ascendc"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for graph in graphs(op):
+            Rewriter.replace_op(graph, lower_graph(graph))

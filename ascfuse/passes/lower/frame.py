@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, SSAValue
@@ -68,10 +68,11 @@ class Frame:
         """A place in the workspace that the template asked for in its `asc.choice`."""
         return self._tensor(SCRATCH, "scratch", dtype)[floordiv(byte_offset, TYPE_BYTES[dtype])]
 
-    def finish(self, order: Mapping[Parameter, int]) -> tuple[Block, list[Parameter]]:
-        """The function's body, and the parameters that it uses, sorted by `order`."""
+    def finish(self, buffers: Sequence[SSAValue]) -> tuple[Block, list[Parameter]]:
+        """The function's body, and the parameters that it uses: addresses first, in the order of `buffers`."""
         body = self.b.finish()
         used = [parameter for parameter, value in self._parameters.items() if value.first_use is not None]
+        order = {parameter: index for index, parameter in enumerate(dict.fromkeys([*buffers, SCRATCH]))}
         used.sort(key=lambda parameter: order.get(parameter, len(order)))
         for index, parameter in enumerate(used):
             stand_in = self._parameters[parameter]

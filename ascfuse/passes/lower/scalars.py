@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -69,6 +70,14 @@ class ScalarBuilder:
         unique = f"{name}#{self._symbols}"
         self._known[unique] = value
         return symbol(unique, low, high, multiple)
+
+    def define(self, name: str, value: SSAValue) -> None:
+        """Gives the symbol `name` its value, for the rest of the current scope."""
+        self._known[name] = value
+
+    def unbounded(self, name: str) -> Expr:
+        """A symbol's value with nothing assumed about it, not even its sign."""
+        return self.bind(name, self.integer(symbol(name)), -math.inf, math.inf)
 
     def let(self, name: str, size: Size) -> Size:
         """A named local. An integer or a symbol needs no other name."""

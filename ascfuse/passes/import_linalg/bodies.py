@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from ascfuse.passes.import_linalg import layout, scalars
 from ascfuse.passes.import_linalg.axes import Dim, coordinate, flat
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
-from ascfuse.sizes import Size, le, product
+from ascfuse.sizes import Size
 
 _INDEX_CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi")
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -24,7 +24,7 @@ class Values:
         self.of: dict[SSAValue, Scalar | Tensor] = {}
 
     def scalar(self, value: SSAValue) -> Scalar:
-        if isinstance(found := self.any(value), Tensor):
+        if isinstance(found := self.get(value), Tensor):
             raise self.graph.error(f"{self.graph.op.name} cannot take a tensor here")
         return found
 
@@ -42,10 +42,10 @@ class Values:
 
     def tensor(self, value: SSAValue) -> Tensor:
         """A scalar is a tensor without dimensions."""
-        found = self.any(value)
+        found = self.get(value)
         return found if isinstance(found, Tensor) else Tensor(self.node(value), ())
 
-    def any(self, value: SSAValue) -> Scalar | Tensor:
+    def get(self, value: SSAValue) -> Scalar | Tensor:
         if (found := self.of.get(value)) is None:
             raise self.graph.error("an operand of this op is used before it is defined")
         return found
@@ -102,9 +102,8 @@ class Values:
     def _assert(self, op: Operation, loops: Sequence[Dim]) -> None:
         condition, message = self.scalar(op.operands[0]), op.get_attr_or_prop("msg")
         if not isinstance(condition, Node):
-            runs = product(le(1, axis.size) for axis in flat(loops))
             text = message.data if isinstance(message, StringAttr) else "an assertion failed"
-            self.graph.symbols.require(1 - runs * (1 - condition), text, op)
+            layout.require_in_loops(self.graph, condition, flat(loops), text)
             return
         value = op.operands[0]
         parts = value.op.operands if isinstance(value, OpResult) and value.op.name == "arith.andi" else [value]

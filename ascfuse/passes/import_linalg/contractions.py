@@ -9,10 +9,10 @@ from xdsl.ir.affine import AffineDimExpr
 
 from ascfuse.dialects.asc import BITS, FLOATS
 from ascfuse.dialects.linalg import Structured
-from ascfuse.passes.import_linalg import scalars
+from ascfuse.passes.import_linalg import layout, scalars
 from ascfuse.passes.import_linalg.axes import Axis, Dim, coordinate, flat, leaves
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Tensor
-from ascfuse.sizes import Size, at_most, le, total
+from ascfuse.sizes import Size, le, total
 
 _CUBE_TYPES = ("f16", "bf16", "f32", "i8")
 
@@ -149,9 +149,8 @@ def _unpadded(
         image = piece
     for x in windows:
         last = (x.output.size - 1) * x.stride + (x.window.size - 1) * x.dilation
-        if not at_most(last + 1, room := x.before + x.image.size + x.after):
-            fits = 1 - le(1, x.output.size) * le(room, last)
-            graph.symbols.require(fits, "the window of the convolution leaves the image", graph.op)
+        fits = le(last + 1, x.before + x.image.size + x.after)
+        layout.require_in_loops(graph, fits, [x.output], "the window of the convolution leaves the image")
     return image, windows
 
 

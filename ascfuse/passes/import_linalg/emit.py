@@ -57,7 +57,7 @@ class _Emitter:
             self.buffers[buffer], argument.name_hint = argument, buffer.name
         for condition, (message, op) in self.graph.symbols.checks.items():
             self.location = op.location
-            self._add(asc.CheckOp(condition, message))
+            self._append(asc.CheckOp(condition, message))
         self._emit_nodes()
         declarations = [asc.AxisOp(name, axis.size) for axis, name in self.axes.items()]
         for declaration in declarations:
@@ -74,24 +74,30 @@ class _Emitter:
         stores: dict[Node | None, dict[Buffer, None]] = {}
         for buffer in [x.detail.buffer for x in nodes if x.kind == "load" and x not in pieces] + self.results:
             stores.setdefault(buffer.source, {})[buffer] = None
+        for node in nodes:
+            if node.kind == "matmul" and len(over := leaves(node.bound)) == 1 and over[0] not in self.axes:
+                self.axes[over[0]] = self.names.fresh("k")
         for node in sorted((x for x in nodes if x.kind == "load"), key=lambda x: -len(x.free)):
             self._names(node.free)
         for node in nodes:
             self.location = node.source.location
             if piece := pieces.get(node):
                 along, into = self._names([piece.along, piece.into])
-                self.values[node] = self._add(asc.SplitOp(self.values[piece.of], along, into, piece.offset))
-            else:
-                self.values[node] = self._value(node)
+                self.values[node] = self._add(asc.SplitOp(self._value(piece.of), along, into, piece.offset))
+            elif node.operands:
+                self.values[node] = self._make(node)
             for buffer in stores.get(node, ()):
                 self._store(node, buffer)
             if node.near_cube and (spill := next((x for x in stores.get(node, ()) if x not in self.results), None)):
                 self.values[node] = self._load(spill, node.free, coordinate(spill.layout))
 
-    def _add(self, op: Operation) -> SSAValue:
+    def _append(self, op: Operation) -> None:
         op.location = self.location
         self.ops.append(op)
-        return op.results[0] if op.results else op  # pyright: ignore[reportReturnType]
+
+    def _add(self, op: Operation) -> SSAValue:
+        self._append(op)
+        return op.results[0]
 
     def _names(self, axes: Iterable[Axis]) -> tuple[str, ...]:
         """An axis is named after its place in the first tensor that has it."""
@@ -100,6 +106,10 @@ class _Emitter:
             if axis not in self.axes:
                 self.axes[axis] = self.names.fresh(letter(len(own) - 1 - i))
         return tuple(self.axes[axis] for axis in own)
+
+    def _name(self, axis: Axis) -> str:
+        (name,) = self._names([axis])
+        return name
 
     def _buffer(self, buffer: Buffer) -> SSAValue:
         if buffer not in self.buffers:
@@ -120,15 +130,21 @@ class _Emitter:
 
     def _store(self, node: Node, buffer: Buffer) -> None:
         layout = leaves(buffer.layout)
-        value = self._widened(self.values[node], self._names(layout))
+        value = self._widened(self._value(node), self._names(layout))
         stride_of = dict(zip(self._names(layout), self._view(layout, coordinate(layout))[0], strict=True))
-        self._add(asc.StoreOp(value, self._buffer(buffer), [stride_of[axis] for axis in asc.axes_of(value)]))
+        self._append(asc.StoreOp(value, self._buffer(buffer), [stride_of[axis] for axis in asc.axes_of(value)]))
 
     def _widened(self, value: SSAValue, axes: Sequence[str]) -> SSAValue:
         return value if len(asc.axes_of(value)) == len(axes) else self._add(asc.BroadcastOp(value, axes))
 
     def _value(self, node: Node) -> SSAValue:
-        operands, axes = [self.values[operand] for operand in node.operands], self._names(node.free)
+        """Loads and constants are made where they are first used."""
+        if node not in self.values:
+            self.values[node] = self._make(node)
+        return self.values[node]
+
+    def _make(self, node: Node) -> SSAValue:
+        operands, axes = [self._value(operand) for operand in node.operands], self._names(node.free)
         match node.kind:
             case "constant":
                 return self._add(asc.ConstantOp(node.detail, node.dtype))
@@ -146,19 +162,20 @@ class _Emitter:
                 over = self._names(node.bound)
                 return self._add(asc.ReduceOp(node.detail, self._widened(operands[0], axes + over), over, node.dtype))
             case "concat":
-                return self._add(asc.ConcatOp(operands, self._names(node.bound), *self._names([node.detail]), axes))
+                return self._add(asc.ConcatOp(operands, self._names(node.bound), self._name(node.detail), axes))
             case kind if kind in CUBE_KINDS:
                 return self._product(node, operands, axes)
         return self._add(asc.elementwise(node.kind, operands, node.dtype, axes))
 
     def _index(self, node: Node) -> SSAValue:
         def scalar(size: Size) -> SSAValue:
-            return self._add((asc.ConstantOp if isinstance(size, int) else asc.SizeOp)(size, node.dtype))  # pyright: ignore
+            op = asc.ConstantOp(size, node.dtype) if isinstance(size, int) else asc.SizeOp(size, node.dtype)
+            return self._add(op)
 
         steps, start = self.graph.space.linear(node.detail)
         result = scalar(start) if start != 0 or not steps else None
         for axis, step in steps.items():
-            term = self._add(asc.IndexOp(*self._names([axis]), node.dtype))
+            term = self._add(asc.IndexOp(self._name(axis), node.dtype))
             term = term if step == 1 else self._add(asc.elementwise("mul", [term, scalar(step)]))
             result = term if result is None else self._add(asc.elementwise("add", [term, result]))
         assert result is not None
@@ -170,8 +187,9 @@ class _Emitter:
         options = dict(zip(offsets, others, strict=True))
         if not windows:
             return self._add(MatmulOp(a, b, self._names(over), axes, node.dtype, **options))
+        name = self._name
         slides = [
-            Slide(*self._names([x.image, x.window, x.output]), x.stride, x.dilation, x.before, x.after)  # pyright: ignore
+            Slide(name(x.image), name(x.window), name(x.output), x.stride, x.dilation, x.before, x.after)
             for x in windows
         ]
         return self._add(Conv2dOp(a, b, self._names(over), slides, axes, node.dtype, **options))
@@ -181,7 +199,7 @@ def _can_split(node: Node) -> bool:
     assert node.piece is not None
     of, along, into, offset = node.piece
     own, theirs = leaves([into]), leaves([along])
-    if of.near_cube or len(own) != 1 or len(theirs) != 1 or not at_most(along.size, MAX_SPLIT):
+    if of.near_cube or node.near_cube or len(own) != 1 or len(theirs) != 1 or not at_most(along.size, MAX_SPLIT):
         return False
     inside = at_most(0, offset) and at_most(offset + into.size, along.size)
     return inside and own[0] not in of.free and {*node.free, *theirs} == {*of.free, *own}

@@ -26,10 +26,10 @@ class Imported(NamedTuple):
     results: list[Buffer]
 
 
-def import_function(function: func.FuncOp, callable: Mapping[str, func.FuncOp]) -> Imported:
+def import_function(function: func.FuncOp, functions: Mapping[str, func.FuncOp]) -> Imported:
     symbols = Symbols()
     while True:
-        imported = _Walk(Graph(function, symbols), callable).run(function)
+        imported = _Walk(Graph(function, symbols), functions).run(function)
         if not symbols.learned:
             return imported
         symbols.restart()
@@ -42,8 +42,8 @@ class _Frame(NamedTuple):
 
 
 class _Walk:
-    def __init__(self, graph: Graph, callable: Mapping[str, func.FuncOp]) -> None:
-        self.graph, self.callable, self.values = graph, callable, Values(graph)
+    def __init__(self, graph: Graph, functions: Mapping[str, func.FuncOp]) -> None:
+        self.graph, self.functions, self.values = graph, functions, Values(graph)
         self.frames: list[_Frame] = []
         self.running: set[func.FuncOp] = set()
 
@@ -63,7 +63,7 @@ class _Walk:
             else:
                 _, left, call = self.frames.pop()
                 self.running.remove(left)
-                self._define(call, [self.values.any(value) for value in op.operands])
+                self._define(call, [self.values.get(value) for value in op.operands])
         graph.op = function
         raise graph.error(f"this function has more than {limits.OPS} ops once its calls are inlined")
 
@@ -102,9 +102,9 @@ class _Walk:
     def _step(self, op: Operation) -> None:
         values = self.values
         if isinstance(op, func.CallOp):
-            if (callee := self.callable.get(op.callee.string_value())) is None:
+            if (callee := self.functions.get(op.callee.string_value())) is None:
                 raise self.graph.error(f"there is no function {op.callee.string_value()}")
-            self._enter(callee, op, [values.any(value) for value in op.operands])
+            self._enter(callee, op, [values.get(value) for value in op.operands])
         elif not op.results or not isinstance(op.results[0].type, TensorType):
             values.evaluate(op)
         elif op.name in TENSOR_OPS:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ascfuse.passes.import_linalg import scalars
-from ascfuse.passes.import_linalg.axes import Dim, coordinate, extent, flat, leaves, reach
+from ascfuse.passes.import_linalg.axes import Axis, Dim, coordinate, extent, flat, leaves, reach
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
 from ascfuse.passes.import_linalg.views import Index, read
-from ascfuse.sizes import Size, at_most, le, product, total
+from ascfuse.sizes import Size, at_most, le, maximum, product, total
 
 
 def reshape(graph: Graph, tensor: Tensor, shape: Sequence[Size]) -> Tensor:
@@ -21,10 +21,11 @@ def reshape(graph: Graph, tensor: Tensor, shape: Sequence[Size]) -> Tensor:
     dims: list[Dim] = []
     for run, sizes in _matching_runs(flat(tensor.dims), shape):
         own = graph.space.regroup(run, sizes)
-        dims += own or graph.space.dims(sizes)
-        if not own:
+        if own is None:
+            own = graph.space.dims(sizes)
             runs.append(run)
-            indices.append(coordinate(flat(dims[len(dims) - len(sizes) :])))
+            indices.append(coordinate(flat(own)))
+        dims += own
     if not runs:
         return Tensor(tensor.node, tuple(dims), tensor.elements)
     graph.space.keep_apart(flat(dims))
@@ -42,7 +43,14 @@ def _matching_runs(axes: Dim, shape: Sequence[Size]) -> list[tuple[Dim, Sequence
         if i > cuts[-1][0]:
             cuts.append((i, j))
     ends = [*cuts[1:], (len(axes), len(shape))]
-    return [(axes[i:k], shape[j:l]) for (i, j), (k, l) in zip(cuts, ends, strict=True) if shape[j:l] or axes[i:k]]  # noqa: E741
+    return [(axes[start[0] : end[0]], shape[start[1] : end[1]]) for start, end in zip(cuts, ends, strict=True)]
+
+
+def require_in_loops(graph: Graph, condition: Size, loops: Sequence[Axis], message: str) -> None:
+    """The condition must hold, unless one of the loops is empty."""
+    for axis in loops:
+        condition = maximum(condition, le(axis.size, 0))
+    graph.symbols.require(condition, message, graph.op)
 
 
 def extract(graph: Graph, tensor: Tensor, indices: Sequence[Index], loops: Sequence[Dim]) -> Node:
@@ -54,8 +62,9 @@ def extract(graph: Graph, tensor: Tensor, indices: Sequence[Index], loops: Seque
         low, high = reach(steps)
         inside = le(0, start + low) * le(start + high + 1, size)
         if inside != 1:
-            runs = product(le(1, axis.size) for axis in flat(loops))
-            graph.symbols.require(1 - runs * (1 - inside), f"an index leaves a dimension of size {size}", graph.op)
+            # A plain loop over too few elements is inside even when it is empty.
+            others = [axis for axis in flat(loops) if (steps, start) != ({axis: 1}, 0)]
+            require_in_loops(graph, inside, others, f"an index leaves a dimension of size {size}")
     return read(graph, tensor, indices)
 
 

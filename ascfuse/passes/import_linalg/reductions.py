@@ -17,7 +17,7 @@ from ascfuse.passes.import_linalg.nodes import Graph, Node
 from ascfuse.sizes import at_most, le
 
 _ON_BOOLEANS = {"add": "xor", "sub": "xor", "mul": "and", "maxu": "or", "minu": "and", "max": "and", "min": "or"}
-_COMBINERS = ("add", "sub", "mul", "and", "or", "xor", "maxu", "minu")
+_COMBINERS = ("add", "mul", "and", "or", "xor", "maxu", "minu", "max", "min")
 
 _ORDER_OPS: dict[str, Callable[..., float]] = {
     **{kind: getattr(operator, kind) for kind in ("eq", "ne", "lt", "le", "gt", "ge", "xor")},
@@ -64,7 +64,7 @@ class Reduction:
 
     def summed_term(self) -> Node | None:
         """The term, if the body is a plain sum."""
-        kind, terms, _ = self._chain(0) or ("", (), "")
+        kind, terms = self._chain(0) or ("", [])
         return terms[0] if kind == "add" and len(terms) == len(self.yielded) == 1 else None
 
     def finish(self, init: Callable[[int], Node], contract: Callable[[Node], Node | None]) -> list[Node]:
@@ -74,13 +74,12 @@ class Reduction:
         for i, node in enumerate(self.yielded):
             if node is self.carried[i]:
                 results[i] = init(i)
-            elif chain := self._chain(i):
-                kind, terms, dtype = chain
-                partial = self._fold(kind, terms, contract)
-                results[i] = self.graph.cast(self._with_init(kind, partial, init(i)), dtype)
             elif extreme := self._extreme(i):
                 extremes[i] = extreme
                 results[i] = self._finish_extreme(i, extreme, init(i))
+            elif chain := self._chain(i):
+                partial = self._fold(*chain, contract)
+                results[i] = self.graph.cast(self._with_init(chain[0], partial, init(i)), node.dtype)
         for i in range(len(self.yielded)):
             if i not in results:
                 found = (self._position(i, j, extreme, init) for j, extreme in extremes.items())
@@ -89,8 +88,8 @@ class Reduction:
                 results[i] = position
         return [results[i] for i in range(len(self.yielded))]
 
-    def _chain(self, result: int) -> tuple[str, list[Node], str] | None:
-        """Reads `carried + a + b`, or its like, perhaps in a wider float: the op, the terms and the result's type."""
+    def _chain(self, result: int) -> tuple[str, list[Node]] | None:
+        """Reads `carried + a + b`, or its like, perhaps in a wider float: the op, and the terms."""
         node, graph = _unwidened(self.yielded[result]), self.graph
         kinds: list[str] = []
         terms: list[Node] = []
@@ -104,12 +103,12 @@ class Reduction:
                 kind, others = "add", [graph.apply("mul", *others)]
             elif kind == "sub" and inner[0] is node.operands[0]:
                 kind, others = "add", [graph.apply("neg", *others)]
-            if kind not in _COMBINERS or kind == "sub":
+            if kind not in _COMBINERS:
                 return None
             kinds.append(kind)
             terms += others
             node = inner[0]
-        return (kinds[0], terms, self.carried[result].dtype) if len(set(kinds)) == 1 else None
+        return (kinds[0], terms) if len(set(kinds)) == 1 else None
 
     def _fold(self, kind: str, terms: Sequence[Node], contract: Callable[[Node], Node | None]) -> Node:
         graph, term = self.graph, terms[0]
@@ -117,8 +116,8 @@ class Reduction:
             term = graph.apply(kind, term, other)
         if kind == "add":
             return contract(term) or graph.reduce("sum", term, self.over)
-        if kind == "mul":
-            return graph.reduce("prod", term, self.over)
+        if kind in ("mul", "max", "min"):
+            return graph.reduce("prod" if kind == "mul" else kind, term, self.over)
         if kind in ("maxu", "minu"):
             sign = graph.constant(-(2 ** (BITS[term.dtype] - 1)), term.dtype)
             return graph.apply("xor", graph.reduce(kind[:3], graph.apply("xor", term, sign), self.over), sign)
@@ -155,33 +154,27 @@ class Reduction:
                 found |= dict.fromkeys(inner.operands)
         return [x for x in found if x.dtype != "i1"]
 
-    def _trial(self, node: Node, known: dict[Node, float]) -> float | None:
+    def _trial(self, node: Node, known: dict[Node, float | None]) -> float | None:
         """The node's value for given numbers, or None if it depends on anything else."""
         if node not in known:
             if node.kind == "constant" and node.dtype == "i1":
                 return bool(node.detail)
             if node.kind not in _ORDER_OPS or len(known) > 2 * MAX_COMBINER:
                 return None
-            known[node] = math.nan
+            known[node] = None
             operands = [self._trial(operand, known) for operand in node.operands]
-            if None in operands:
-                del known[node]
-                return None
-            known[node] = _ORDER_OPS[node.kind](*operands)
+            known[node] = None if None in operands else _ORDER_OPS[node.kind](*operands)
         return known[node]
 
     def _extreme(self, result: int) -> _Extreme | None:
         carried, node = self.carried[result], self.yielded[result]
         elements = [x for x in self._inputs(node) or () if x not in self.carried and x.dtype == carried.dtype]
         for element in elements:
-
-            def kept(old: float, new: float, element: Node = element) -> float | None:
-                return self._trial(node, {carried: old, element: new})
-
-            kind = {(2, 2, 1): "max", (1, 1, 1): "min"}.get((kept(1, 2), kept(2, 1), kept(1, 1)))  # pyright: ignore
-            # Taking NaN in but not keeping it depends on the order of the elements; it is read as keeping it.
-            if kind:
-                return _Extreme(kind, element, element.dtype in FLOATS and kept(1, math.nan) == 1)
+            trials = [self._trial(node, {carried: old, element: new}) for old, new in ((1, 2), (2, 1), (1, 1))]
+            if trials in ([2, 2, 1], [1, 1, 1]):
+                # A body that takes NaN in but does not keep it depends on the order. It is read as keeping it.
+                skips_nan = element.dtype in FLOATS and self._trial(node, {carried: 1, element: math.nan}) == 1
+                return _Extreme("max" if trials[0] == 2 else "min", element, skips_nan)
         return None
 
     def _ordered(self, extreme: _Extreme) -> Node:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import AffineMapAttr, FloatAttr, IndexType, IntegerAttr, IntegerType, Signedness, TensorType
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    NoneAttr,
+    Signedness,
+    TensorType,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineConstantExpr, AffineDimExpr, AffineExpr, AffineSymExpr
 
 from ascfuse import sizes
 from ascfuse.dialects.asc import BITS
+from ascfuse.errors import Error
 from ascfuse.passes.import_linalg.axes import extent, varies
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar
 from ascfuse.passes.import_linalg.views import divide
@@ -58,7 +69,7 @@ MAX_SIZE_TEXT = 4096
 
 def dtype_of(graph: Graph, type: Attribute) -> str:
     """The name of a scalar type, or of a tensor's element type."""
-    if isinstance(type, TensorType):
+    if isinstance(type, TensorType) and isinstance(type.encoding, NoneAttr):
         type = type.element_type
     if isinstance(type, IndexType):
         return "i64"
@@ -67,7 +78,7 @@ def dtype_of(graph: Graph, type: Attribute) -> str:
     else:
         name = type.name
     if name not in BITS:
-        note = "use f32, f16, bf16, or a signless integer of 1, 8, 16, 32 or 64 bits"
+        note = "use scalars or plain ranked tensors of f32, f16, bf16, i1, i8, i16, i32 or i64"
         raise graph.error(f"the type {type} is not supported", note)
     return name
 
@@ -79,9 +90,11 @@ def number(graph: Graph, value: float, dtype: str) -> Scalar:
 
 
 def predicate(op: Operation) -> str:
-    attribute = op.properties["predicate"]
-    assert isinstance(attribute, IntegerAttr)
-    return (_INTEGER_PREDICATES if op.name == "arith.cmpi" else _FLOAT_PREDICATES)[attribute.value.data]
+    """The kind of comparison. A leading ! negates it."""
+    attribute, kinds = op.properties["predicate"], _INTEGER_PREDICATES if op.name == "arith.cmpi" else _FLOAT_PREDICATES
+    if not isinstance(attribute, IntegerAttr) or not 0 <= attribute.value.data < len(kinds):
+        raise Error(f"the predicate must be a number below {len(kinds)}", op)
+    return kinds[attribute.value.data]
 
 
 def require_known(graph: Graph, op: Operation) -> None:
@@ -109,7 +122,8 @@ def evaluate(graph: Graph, op: Operation, values: Sequence[Scalar]) -> list[Scal
     kind = predicate(op) if name in ("arith.cmpi", "arith.cmpf") else KINDS.get(name)
     dtype = dtype_of(graph, op.results[0].type)
     if kind and not all(isinstance(value, Node) for value in values):
-        if (size := _as_size(graph, kind, values, dtype_of(graph, op.operands[-1].type), dtype)) is not None:
+        size = _as_size(graph, kind, values, dtype_of(graph, op.operands[-1].type), dtype)
+        if size is not None:
             return [size]
     operands = zip(values, op.operands, strict=True)
     nodes = [x if isinstance(x, Node) else graph.node(x, dtype_of(graph, operand.type)) for x, operand in operands]
@@ -236,12 +250,24 @@ def _on_sizes(kind: str, a: Size, b: Size) -> Size | None:
     return _ARITHMETIC[kind](a, b) if kind in _ARITHMETIC else None
 
 
+def _greatest(*operands: Size) -> Size:
+    """A maximum that names each size once, however often broadcasting has taken it."""
+    pending, found = list(operands), set[Size]()
+    while pending:
+        size = pending.pop()
+        if isinstance(size, Expr) and size.atom and size.atom.function == "max":
+            pending += size.atom.arguments
+        else:
+            found.add(size)
+    return functools.reduce(maximum, sorted(found, key=str))
+
+
 _ARITHMETIC: dict[str, Callable[[Size, Size], Size]] = {
     "add": lambda a, b: a + b,
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,
     "min": sizes.minimum,
-    "max": maximum,
+    "max": _greatest,
     "eq": sizes.eq,
     "ne": lambda a, b: 1 - sizes.eq(a, b),
     "le": le,

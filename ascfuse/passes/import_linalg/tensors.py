@@ -9,12 +9,13 @@ from typing import Any
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, TensorType
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.dialects.linalg import structured
 from ascfuse.passes.import_linalg import layout, loops, scalars
-from ascfuse.passes.import_linalg.axes import coordinate
+from ascfuse.passes.import_linalg.axes import coordinate, flat
 from ascfuse.passes.import_linalg.bodies import Values
 from ascfuse.passes.import_linalg.nodes import Buffer, Scalar, Tensor
 from ascfuse.passes.import_linalg.views import read
-from ascfuse.sizes import Size, le, product
+from ascfuse.sizes import Size, eq, le, maximum, product
 
 MAX_LISTED = 16
 """The longest constant whose elements are also kept as scalars, in case it is a shape."""
@@ -174,6 +175,39 @@ def _softmax(values: Values, op: Operation) -> Tensor:
     return loops.softmax(values.graph, values.tensor(op.operands[0]), _property(op, "dimension").value.data)
 
 
+def _dynamic_broadcast(values: Values, op: Operation) -> Tensor:
+    """TOSA's `if size == 1: repeat the tensor along that dimension`, which is a view whose stride may be 0."""
+    graph = values.graph
+    refusal = graph.error("scf.if is supported only as the broadcast of a dynamic dimension", "use arith.select")
+    then, otherwise = ([*region.ops] for region in op.regions)
+    view = structured(then[-2]) if len(then) > 1 and len(otherwise) == len(op.results) == 1 else None
+    if not view or view.inputs != tuple(otherwise[0].operands) or then[-2].results != tuple(then[-1].operands):
+        raise refusal
+    for inner in then[:-2]:
+        if inner.name == "tensor.empty":
+            values.of[inner.results[0]] = _empty(values, inner)
+        else:
+            values.evaluate(inner)
+    tensor, shape, is_one = (
+        values.tensor(view.inputs[0]),
+        values.tensor(view.inits[0]).shape,
+        values.size(op.operands[0]),
+    )
+    reads, writes = (indexing.results for indexing in view.maps)
+    repeated = [i for i, (a, b) in enumerate(zip(reads, writes, strict=False)) if a != b]
+    copies = view.body.last_op and view.body.last_op.operands[0] is view.body.args[0] and len(view.body.ops) == 1
+    if not copies or len(reads) != len(writes) or len(repeated) != 1 or is_one != eq(tensor.shape[repeated[0]], 1):
+        raise refusal
+    (i,) = repeated
+    if tensor.shape[i] == shape[i]:
+        return tensor
+    message = f"a dimension of size {tensor.shape[i]} cannot be broadcast to {shape[i]}"
+    graph.symbols.require(maximum(is_one, eq(tensor.shape[i], shape[i])), message, op)
+    dims = (*tensor.dims[:i], *graph.space.dims([shape[i]]), *tensor.dims[i + 1 :])
+    graph.space.keep_apart(flat(dims))
+    return Tensor(read(graph, tensor, [*dims[:i], coordinate(dims[i]) * (1 - is_one), *dims[i + 1 :]]), dims)
+
+
 def import_pointwise(values: Values, op: Operation) -> list[Tensor]:
     """An `arith` or `math` op on whole tensors."""
     graph, tensors = values.graph, [values.tensor(value) for value in op.operands]
@@ -203,4 +237,5 @@ TENSOR_OPS: dict[str, Callable[[Values, Operation], Tensor]] = {
     "tensor.concat": _concat,
     "tensor.pad": _pad,
     "linalg.softmax": _softmax,
+    "scf.if": _dynamic_broadcast,
 }

@@ -251,9 +251,10 @@ class _Push:
             if at_most(begin, start + low) and at_most(start + high + 1, end):
                 return self._copy(operand, (*others, ((along,), index - begin)))
             spans.append((operand, along, begin))
-        if not steps or not all(isinstance(step, int) for step in steps.values()):
+        lengths = {axis: abs(step) for axis, step in steps.items() if isinstance(step, int)}
+        if not steps or len(lengths) < len(steps):
             raise _RefusedError
-        into = max(steps, key=lambda axis: abs(steps[axis]))  # pyright: ignore[reportArgumentType]
+        into = max(lengths, key=lambda axis: lengths[axis])
         step = steps.pop(into)
         low, high = reach(steps)
         if not at_most(1, step) or any(into in self._axes(x, others) for x in node.operands):

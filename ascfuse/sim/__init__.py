@@ -20,7 +20,7 @@ from ascfuse.sim.records import BUFFER_SHIFT, Launch
 from ascfuse.sim.timing import Timing, time_launches
 from ascfuse.target.chips import Chip, chip_named
 
-__all__ = ["Source", "Timing", "profile", "record", "run"]
+__all__ = ["Source", "Timing", "profile", "record", "run", "tiling"]
 
 Signature = Sequence[tuple[Sequence[int], np.dtype]]
 """The shape and element type of each input."""
@@ -57,6 +57,12 @@ def profile(
     return time_launches(record(source, chip, inputs, index_bound), _chip(chip), l2, trace)
 
 
+def tiling(source: Source, shapes: Sequence[Sequence[int]], fields: int) -> tuple[int, ...]:
+    """The first `fields` fields of the tiling that the host code works out for inputs of these shapes."""
+    with _started(source) as recorder:
+        return tuple(recorder.plan(shapes, [rank for _, rank in source.results], 1, fields).tiling)
+
+
 def _chip(chip: Chip | str) -> Chip:
     return chip_named(chip) if isinstance(chip, str) else chip
 
@@ -69,8 +75,7 @@ def _simulate(
             raise Fault(f"{name} would have {size} bytes, which the simulator cannot address")
         return Buffer(name, size, writable, poisoned(0 if data is None else size) if contents is None else contents)
 
-    library = build_library(source.name, source.files)
-    with _located(source), Recorder(build_recorder(), library, source.name) as recorder, np.errstate(all="ignore"):
+    with _started(source) as recorder, np.errstate(all="ignore"):
         buffers = [
             buffer(f"input {index}", _size(shape, dtype), None if data is None else data[index])
             for index, (shape, dtype) in enumerate(inputs)
@@ -98,10 +103,12 @@ def _size(shape: Sequence[int], dtype: np.dtype) -> int:
 
 
 @contextmanager
-def _located(source: Source) -> Iterator[None]:
-    """Turns a fault into an `Error` that names and quotes its line."""
+def _started(source: Source) -> Iterator[Recorder]:
+    """Builds and starts the compiled code. A fault becomes an `Error` that names and quotes its line."""
+    library = build_library(source.name, source.files)
     try:
-        yield
+        with Recorder(build_recorder(), library, source.name) as recorder:
+            yield recorder
     except Fault as fault:
         file = f"{source.name}.asc"
         quoted = source.files[file].split("\n")[fault.line - 1 : fault.line] if fault.line else []

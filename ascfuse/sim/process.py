@@ -42,6 +42,7 @@ class Plan(NamedTuple):
     """What the host code decided."""
 
     workspace_bytes: int
+    tiling: list[int]
     result_dims: list[int]
     constants: np.ndarray
 
@@ -82,12 +83,17 @@ class Recorder:
         with suppress(BrokenPipeError):
             self._to.close()
 
-    def plan(self, shapes: Sequence[Sequence[int]], result_ranks: Sequence[int], index_bound: int) -> Plan:
-        """Runs the tiling. With a positive `index_bound`, the child makes up the values that kernels read."""
+    def plan(
+        self, shapes: Sequence[Sequence[int]], result_ranks: Sequence[int], index_bound: int, fields: int = 0
+    ) -> Plan:
+        """Runs the tiling, and returns its first `fields` fields.
+
+        With a positive `index_bound`, the child makes up the values that kernels read.
+        """
         dims = [dim for shape in shapes for dim in shape]
-        self._send([index_bound, len(shapes), len(result_ranks), sum(result_ranks), len(dims), *dims])
+        self._send([index_bound, len(shapes), len(result_ranks), sum(result_ranks), len(dims), fields, *dims])
         self._tag()
-        return Plan(self._word(), np.frombuffer(self._sized(), "<i8").tolist(), np.frombuffer(self._sized(), "u1"))
+        return Plan(self._word(), self._words(), self._words(), np.frombuffer(self._sized(), "u1"))
 
     def next_launch(self) -> LaunchRequest | None:
         if self._tag() == Tag.FINISHED:
@@ -121,6 +127,9 @@ class Recorder:
 
     def _word(self) -> int:
         return int.from_bytes(self._read(8), "little", signed=True)
+
+    def _words(self) -> list[int]:
+        return np.frombuffer(self._sized(), "<i8").tolist()
 
     def _sized(self) -> bytes:
         return self._read(self._word())

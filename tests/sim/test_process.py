@@ -64,6 +64,10 @@ def test_refused_shapes_give_the_host_codes_reason():
         sim.run(KERNELS.source(), "910b1", [np.empty((999, 1, 0)), TABLE, TABLE])
 
 
+def test_the_tiling_can_be_read_back():
+    assert sim.tiling(KERNELS.source(), [(3, 2**40, 0), (1,), (1,)], 2) == (3, 2**40)
+
+
 def test_addresses_may_depend_on_data_in_non_contiguous_inputs():
     result = KERNELS.run(LOOK_UP, np.asfortranarray(TABLE), INDICES[::-1], 8 * len(INDICES))
     np.testing.assert_array_equal(result.reshape(-1, 8), TABLE[INDICES[::-1]])

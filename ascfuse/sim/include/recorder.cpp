@@ -249,7 +249,7 @@ int main(int, char **argv) {
     const char *name = argv[2];
 
     indexBound = get(), inputCount = get();
-    const int64_t resultCount = get(), resultRanks = get(), inputRanks = get();
+    const int64_t resultCount = get(), resultRanks = get(), inputRanks = get(), tilingFields = get();
     auto *dims = (int64_t *)calloc(inputRanks + resultRanks + 1, 8);
     get(dims, inputRanks * 8);
     fetched = (Fetched *)calloc(inputCount + 1, sizeof(Fetched));
@@ -261,7 +261,7 @@ int main(int, char **argv) {
     int64_t constantBytes = 0;
     const void *constants = callHost<const void *>(library, name, "constants", &constantBytes);
     put(PLAN), put(callHost<int64_t>(library, name, "workspace_size", tiling));
-    putSized(dims, resultRanks * 8), putSized(constants, constantBytes);
+    putSized(tiling, tilingFields * 8), putSized(dims, resultRanks * 8), putSized(constants, constantBytes);
 
     // The buffers are the inputs, the results, the constants and the workspace.
     const int64_t count = inputCount + resultCount;

@@ -8,6 +8,7 @@ from functools import cache
 from statistics import median
 
 from ascfuse.target.chips import CHIPS
+from benchmarks.chart import write_chart
 from benchmarks.handwritten import Kernel, bank, copy, elementwise, matmul
 from benchmarks.table import Options, measure, print_table, print_target
 
@@ -86,6 +87,8 @@ def run(options: Options) -> None:
             for name in sorted(errors, key=lambda name: -abs(errors[name]))
         ],
     )
+    if options.charts:
+        write_chart(options.charts / "model-error.svg", "Modelled against measured time", errors, (-0.2, 0.2), 0.05)
     sizes = [abs(error) for error in errors.values()]
     print_target(f"Median error {median(sizes):.1%} on {len(sizes)} kernels", "5%", median(sizes) <= 0.05)
     print_target(f"Worst error {max(sizes):.1%}", "20%", max(sizes) <= 0.2)

@@ -1,9 +1,10 @@
 """What every section of the benchmark prints: a Markdown table, worst row first, and how its targets fare."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import TypeVar
 
 import ascfuse
@@ -17,9 +18,15 @@ class Options:
     only: tuple[str, ...] = ()
     """Patterns for the names or families of the cases to run. With none, all run."""
     seed: int = 0
+    rows: int = 10
+    charts: Path | None = None
 
     def wants(self, *names: str) -> bool:
         return not self.only or any(fnmatchcase(name, pattern) for name in names for pattern in self.only)
+
+    def worst(self, gaps: Mapping[str, float]) -> list[str]:
+        """The names with the largest gaps, as many as a long table shows."""
+        return sorted(gaps, key=lambda name: -gaps[name])[: self.rows]
 
 
 def measure(cases: dict[str, Case], measurement: Callable[[Case], Result]) -> dict[str, Result]:

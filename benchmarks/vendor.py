@@ -10,7 +10,6 @@ from benchmarks.vendor_rows import Row, vendor_rows
 
 FUSED = ("rms_norm", "add_rms_norm", "layer_norm", "softmax", "rope", "dynamic_quant", "static_quant")
 """The families where the vendor's kernels are far from the roofline."""
-WORST_ROWS = 15
 
 
 def run(options: Options) -> None:
@@ -28,7 +27,7 @@ def run(options: Options) -> None:
                 f"{speedups[name]:.2f}x",
                 max(reports[name].kernels, key=lambda kernel: kernel.time_us).bound,
             )
-            for name in sorted(speedups, key=speedups.__getitem__)[: None if options.only else WORST_ROWS]
+            for name in options.worst({name: 1 / speedup for name, speedup in speedups.items()})
         ],
     )
 

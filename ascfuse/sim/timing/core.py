@@ -58,11 +58,8 @@ class CoreRun:
             now += issue
             if action == WORK:
                 queue = queues[pipe]
-                if queue[0] > now:
-                    now = queue[0]
-                start = free[pipe]
-                if start < now:
-                    start = now
+                now = max(now, queue[0])
+                start = max(now, free[pipe])
                 if accumulator is not None and pipe == M:  # it follows Fixpipe through the accumulator
                     start = max(start, drained.get(accumulator, 0.0) - cycles)
                     last_mmad = start, start + cycles

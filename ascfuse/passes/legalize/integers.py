@@ -27,7 +27,7 @@ class Int:
 
     @property
     def is_long(self) -> bool:
-        return not within(self.bounds, LIMITS["i32"])
+        return self.node.dtype == "i64" and not within(self.bounds, LIMITS["i32"])
 
     def like(self, other: Int | int) -> Int:
         if isinstance(other, Int):

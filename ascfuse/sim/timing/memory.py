@@ -70,7 +70,7 @@ class Range:
     def __init__(self, address: int, sectors: np.ndarray) -> None:
         self.address, self.sectors = address, sectors
         self.reader = -1
-        self.arrival = (-1, 0.0)  # the launch that fetched it, and when
+        self.arrival: tuple[int, float] = (-1, 0.0)  # the launch that fetched it, and when
 
 
 class Cache:

@@ -54,24 +54,26 @@ def axis_classes(ops: Sequence[Operation], sizes: Mapping[str, Size], order: Seq
 def worth_dealing(
     ops: Sequence[Operation], sizes: Mapping[str, Size], order: Sequence[str], stages: Stages, chip: Chip
 ) -> list[AxisClass]:
-    """The classes that may be best at some size. Others follow only while the cores might be left idle."""
+    """The classes that may be best at some size. A second is offered only if the first may leave cores idle."""
     whole = {axis for op in ops for axis in whole_axes(op)}
     classes = [c._replace(axes=tuple(x for x in c.axes if x not in whole)) for c in axis_classes(ops, sizes, order)]
     classes = [c for c in classes if c.axes]
     classes.sort(key=lambda c: (c.lacked, c.reduced, bool(stages.outside(c.axes[0])), -typical_count(c.axes, sizes)))
-    small = is_static(sizes, sizes) and all(
-        typical_count(asc.axes_of(op.operands[0]), sizes) <= SMALL_WORK
-        for op in ops
-        if isinstance(op, asc.StoreOp | asc.ReduceOp)
-    )
-    if small:
+    spaces = [asc.axes_of(op.operands[0]) for op in ops if isinstance(op, asc.StoreOp | asc.ReduceOp)]
+    if all(is_small(space, sizes) for space in spaces):
         return [c for c in classes[:1] if not c.reduced]
-    chosen: list[AxisClass] = []
-    for candidate in classes:
-        few = is_static(candidate.axes, sizes) and typical_count(candidate.axes, sizes) < chip.vector_cores
-        if len(chosen) < 2 and not (chosen and few):
-            chosen.append(candidate)
-        units = least_count(candidate.axes, sizes) // (SHORTEST_RUN if order[-1] in candidate.axes else 1)
-        if units >= 4 * chip.vector_cores and not candidate.lacked:
-            break
-    return chosen
+    if not classes:
+        return []
+    first = classes[0]
+    run = SHORTEST_RUN if order[-1] in first.axes else 1
+    enough_steps = least_count(first.axes, sizes) >= 4 * chip.vector_cores * run
+    short_steps = all(is_small([x for x in space if x not in first.axes], sizes, 2 * run) for space in spaces)
+    if not first.lacked and (enough_steps or short_steps):
+        return [first]
+    long = [c for c in classes[1:] if not is_static(c.axes, sizes) or typical_count(c.axes, sizes) >= chip.vector_cores]
+    return [first, *long[:1]]
+
+
+def is_small(axes: Sequence[str], sizes: Mapping[str, Size], times: int = 1) -> bool:
+    """Whether one core does the work over these axes so soon that sharing it cannot pay."""
+    return is_static(axes, sizes) and typical_count(axes, sizes) * times <= SMALL_WORK

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.tiling_group import Refusal, TilingGroup, group_of, merge
+from ascfuse.analysis.tiling_group import Refusal, TilingGroup, merge, reduction
 from ascfuse.analysis.traffic import tensor_of, tensor_operands
 from ascfuse.dialects import asc
 
@@ -32,7 +32,7 @@ class Stages(NamedTuple):
     def through(self, op: Operation) -> Stages:
         """What holds for an op's result, if this holds for its operands."""
         if isinstance(op, asc.ReduceOp):
-            own = (group_of(op),)
+            own = (reduction(op),)
             return self.joined(Stages(own, own if self.nested else ()))
         if len(self.nested) == len(self.groups):
             return self

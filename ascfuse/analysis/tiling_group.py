@@ -71,18 +71,23 @@ def spelled(axes: Iterable[str]) -> str:
     return f"[{', '.join(f'@{axis}' for axis in axes)}]"
 
 
-def group_of(op: Operation, full_load: bool = False) -> TilingGroup:
+def reduction(op: asc.ReduceOp) -> TilingGroup:
+    loops = asc.axes_of(op.input)
+    return TilingGroup(loops, y=_without(loops, op.over.data), r=_within(loops, op.over.data))
+
+
+def group_of(op: Operation, sizes: Mapping[str, Size], full_load: bool = False) -> TilingGroup:
     """The group of one op, over its own axes. With `full_load`, reduced axes stay whole."""
     axes = asc.axes_of(tensor_of(op))
     if isinstance(op, asc.ReduceOp):
-        loops = asc.axes_of(op.input)
-        group = TilingGroup(loops, y=_within(loops, axes), r=_without(loops, axes))
-        return group.keeping_whole(group.r) if full_load else group
+        return reduction(op).keeping_whole(op.over.data if full_load else ())
     if isinstance(op, asc.TransposeOp):
         return transposition(asc.axes_of(op.input), axes)
     group = TilingGroup(axes, y=axes)
-    if isinstance(op, asc.ConcatOp | asc.SplitOp) and (place := axes.index(op.into.data[0])):
-        return group.keeping_whole(axes[place:] + whole_axes(op))
+    if isinstance(op, asc.ConcatOp | asc.SplitOp):
+        place = axes.index(op.into.data[0])
+        if any(sizes[axis] != 1 or isinstance(op, asc.ConcatOp) for axis in axes[:place]):
+            return group.keeping_whole(axes[place:] + whole_axes(op))
     return group  # A concat or a split along the first axis is just offsets.
 
 
@@ -146,7 +151,7 @@ def stage_groups(
     found = [TilingGroup(loops, y=loops).keeping_whole([axis for op in ops for axis in whole_axes(op)])]
     for op in ops:
         if isinstance(op, asc.ReduceOp):
-            group = group_of(op, full_load)
+            group = group_of(op, sizes, full_load)
             found.append(TilingGroup(loops, (), _without(loops, group.r), _within(loops, group.r), group.n))
         elif isinstance(op, asc.ViewOp) and (own := view_order(op, sizes)) != _within(loops, own):
             group = transposition(own, _within(loops, own))

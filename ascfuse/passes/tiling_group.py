@@ -40,4 +40,4 @@ class TilingGroupPass(ModulePass):
         scope.attributes["tiling_groups"] = ArrayAttr(StringAttr(str(group)) for group in groups)
         scope.attributes["properties"] = StringAttr(str(properties_of(scope)))
         for op in ops if self.ops else ():
-            op.attributes["tiling_group"] = StringAttr(str(group_of(op, self.full_load)))
+            op.attributes["tiling_group"] = StringAttr(str(group_of(op, sizes, self.full_load)))

@@ -12,10 +12,10 @@ from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.dealing import SMALL_WORK
+from ascfuse.analysis.dealing import is_small
 from ascfuse.analysis.stages import Stages
 from ascfuse.analysis.tiling_group import spelled
-from ascfuse.analysis.traffic import is_static, tensor_of, tensor_operands, typical_bytes, typical_count
+from ascfuse.analysis.traffic import tensor_of, tensor_operands, typical_bytes, typical_count
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size
 
@@ -139,7 +139,7 @@ class Cones:
 
     def space(self, value: SSAValue) -> frozenset[frozenset[str]]:
         axes = asc.axes_of(value)
-        small = is_static(axes, self.sizes) and typical_count(axes, self.sizes) <= SMALL_WORK
+        small = is_small(axes, self.sizes)
         return frozenset() if small else frozenset([frozenset(axis for axis in axes if self.sizes[axis] != 1)])
 
     def carried(self, op: Operation, value: SSAValue, cone: Cone, level: int) -> Cone:

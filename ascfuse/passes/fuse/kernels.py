@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.dealing import SMALL_WORK
+from ascfuse.analysis.dealing import is_small
 from ascfuse.analysis.graph import axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import stages_of
 from ascfuse.analysis.traffic import Footprint, is_static, layout_order, least_count, tensor_of, typical_count
@@ -106,9 +106,7 @@ class Drafter:
         order = layout_order(ops, sizes)
         whole = [axis for axis in order if any(axis in whole_axes(op) for op in ops)]
         rows = typical_count(order[: order.index(whole[0])], sizes)
-        small = is_static(order, sizes) and all(
-            typical_count(asc.axes_of(tensor_of(x)), sizes) <= SMALL_WORK for x in ops
-        )
+        small = all(is_small(asc.axes_of(tensor_of(op)), sizes) for op in ops)
         outermost = rows == 1 or (rows < SHARED_STEPS and not small)
         tile = dict.fromkeys(order[-1:], 32) | {axis: least_count([axis], sizes) for axis in whole}
         footprint = Footprint(ops, order).bytes(tile)

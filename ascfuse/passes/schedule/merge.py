@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
@@ -53,14 +53,20 @@ class MergeAxisPass(Step):
         return bool(runs)
 
 
+def _fixed_axes(op: Operation) -> Sequence[str]:
+    """The axes whose own coordinates matter to an op."""
+    if isinstance(op, asc.CubeOp):
+        return [axis for axis in (*op.made, *op.summed[0], *op.summed[1]) if axis not in op.over.data]
+    return op.over.data if isinstance(op, asc.ReduceOp) and op.kind.data.startswith("arg") else whole_axes(op)
+
+
 class _Contiguity:
     def __init__(self, lists: Lists) -> None:
         ops = tensor_ops(lists.template)
         self.sizes = axis_sizes(lists.template)
         self.views = [op.stride_of for op in ops if isinstance(op, asc.ViewOp)]
         spaces = [*dict.fromkeys(asc.axes_of(tensor_of(op)) for op in ops), lists.loops]
-        fixed = {axis for op in ops for axis in whole_axes(op)}
-        fixed.update(x for op in ops if isinstance(op, asc.ReduceOp) and "arg" in op.kind.data for x in op.over.data)
+        fixed = {axis for op in ops for axis in _fixed_axes(op)}
         self.members = {
             axis: [axis in space for space in spaces]
             for axis in self.sizes
@@ -108,7 +114,7 @@ def _flatten(lists: Lists, runs: Sequence[Sequence[str]]) -> None:
             op.strides = asc.SizesAttr(
                 tuple(x for axis, x in op.stride_of.items() if names.get(axis, axis) is not None)
             )
-        elif isinstance(op, asc.ReduceOp):
+        elif isinstance(op, asc.ReduceOp | asc.CubeOp):
             op.over = asc.AxesAttr(_renamed(op.over.data, names))
     types: dict[Attribute, Attribute] = {}
     for op in ops:

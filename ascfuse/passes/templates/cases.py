@@ -92,22 +92,24 @@ class Cases:
         """The cases that may win at some size."""
         classes = worth_dealing(self.ops, self.sizes, self.order, self.stages, self.chip)
         classes = [c for c in classes if barriers or not c.reduced] or [AxisClass((), False, False)]
-        found = {shape[1:4]: shape for dealt in reversed(classes) for shape in self.dealing(dealt)}
-        return sorted(found.values(), key=lambda shape: (shape.name.startswith("split"), shape.name))
+        return [*self.dealing(classes[0]), *map(self.splitting, classes[1:])]
 
     def dealing(self, dealt: AxisClass) -> Iterator[Shape]:
-        """The cases that deal one class: with the other reduced axes whole, or tiled, or both."""
-        prefix = "split_" if dealt.reduced else ""
+        """The cases that deal one class: with the other reduced axes whole if they may fit, then tiled if need be."""
         rows = [axis for axis in self.reduced if axis not in dealt.axes]
-        if dealt.reduced and not rows and self.order[-1] in dealt.axes:
-            # Each tile of the kept axes takes a barrier of its own, so the few that there are go into one.
-            rows = [axis for axis in self.order if axis not in dealt.axes and self.sizes[axis] != 1]
-        full = self.shape(f"{prefix}full_load", rows, dealt) if rows and self.may_fit(rows) else None
-        if full:
-            yield full
-        if not full or not full.always_fits:
-            long_rows = bool(full) and self.order[-1] in rows
-            yield self.shape(f"{prefix}tiled", [], dealt, rows if long_rows else self.order)
+        if full := bool(rows) and self.may_fit(rows):
+            yield (shape := self.shape("full_load", rows, dealt))
+            if shape.always_fits:
+                return
+        yield self.shape("tiled", [], dealt, rows if full and self.order[-1] in rows else self.order)
+
+    def splitting(self, dealt: AxisClass) -> Shape:
+        """The case for when the first class has too few steps for the cores."""
+        # Each tile of the kept axes takes a barrier of its own, so the few that there are go into one.
+        kept = [axis for axis in self.order if axis not in dealt.axes and self.sizes[axis] != 1]
+        if dealt.reduced and self.order[-1] in dealt.axes and self.may_fit(kept):
+            return self.shape("split", kept, dealt)
+        return self.shape("split" if dealt.reduced else "uneven", [], dealt)
 
     def smallest_tile(self, whole: Collection[str]) -> dict[str, int]:
         tile = {axis: 16 for group in self.groups for axis in group.x[-1:]} | dict.fromkeys(self.order[-1:], 32)

@@ -76,6 +76,8 @@ def arithmetic(op: Operation, operands: Sequence[Code]) -> Code:
     if name in _LOGIC and is_condition:
         sign, level = _LOGIC[name]
         return Code(f" {sign} ".join(x.text if x.level == level else x.within(EQUALITY) for x in operands), level, True)
+    if name == "arith.xori" and is_condition and operands[1].text == "true":
+        return negation(operands[0])
     if name == "arith.cmpi" and (sign := _comparison(op)):
         return _compared(sign, operands)
     if name == "arith.select":
@@ -88,6 +90,8 @@ def arithmetic(op: Operation, operands: Sequence[Code]) -> Code:
 
 def negation(test: Code) -> Code:
     """`!test`, or the opposite comparison if `test` is a simple one."""
+    if test.level == UNARY and test.text.startswith("!"):
+        return Code(test.text[1:], narrow=True)
     words = test.text.split(" ")
     signs = [index for index, word in enumerate(words) if word in _OPPOSITES]
     if test.level in (ORDER, EQUALITY) and len(signs) == 1:

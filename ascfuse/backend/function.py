@@ -149,6 +149,8 @@ def print_function(module: ModuleOp, name: str) -> Function:
     host = {x.sym_name.data: HostPrinter(x, callees, state).body() for x in functions if not task_of(x)}
     if sorted(host) != sorted(HOST_FUNCTIONS):
         raise Error(f"the host functions must be exactly {', '.join(HOST_FUNCTIONS)}", module)
+    launch = next(x for x in functions if not task_of(x) and x.sym_name.data == "launch")
+    host["launch_on_cpu"] = HostPrinter(launch, callees, state, on_cpu=True).body()
     inputs, results = (tuple(map(_buffer, header[kind])) for kind in ("Input", "Result"))
     constants = b"".join(map(_constant_bytes, header["Constants"]))
     common = {"name": name, "chip": chip}
@@ -163,7 +165,7 @@ def print_function(module: ModuleOp, name: str) -> Function:
             constants=_string_lines(constants),
         ),
         f"{name}.asc": _render(
-            "kernels.asc", **common, helpers=_helpers("__aicore__ inline", device), device=device, launch=host["launch"]
+            "kernels.asc", **common, helpers=_helpers("__aicore__ inline", device), device=device, **host
         ),
     }
     templates = tuple(_facts(op, callees, state) for op in header["Describe"])

@@ -41,11 +41,15 @@ class HostState:
 
 
 class HostPrinter(BodyPrinter):
-    def __init__(self, function: func.FuncOp, callees: dict[str, tuple[str, func.FuncOp]], state: HostState) -> None:
+    def __init__(
+        self, function: func.FuncOp, callees: dict[str, tuple[str, func.FuncOp]], state: HostState, on_cpu: bool = False
+    ) -> None:
+        """`on_cpu` prints launches for the CPU debugger and the simulator, which cannot read `<<<>>>`."""
         super().__init__(function, callees)
         if function.body.block.args:
             raise Error("a host function has no arguments: it reads the tiling struct", function)
         self.state = state
+        self.on_cpu = on_cpu
         self.role = function.sym_name.data
 
     def type_of(self, type: Attribute, at: Operation) -> str:
@@ -99,9 +103,8 @@ class HostPrinter(BodyPrinter):
     def _launch(self, op: CallOp) -> None:
         callee, (blocks, *arguments) = self.invocation(op, is_entry=True)
         task = task_of(self.callees[str(op.arguments.data.values[0])][1])
-        self.lines.append("#ifdef ASCENDC_CPU_DEBUG")
-        self.line(f"SetKernelMode(KernelMode::{_KERNEL_MODES.get(task or '', 'MIX_MODE')});")
-        self.line(f"ICPU_RUN_KF({', '.join([callee, blocks, *arguments])});")
-        self.lines.append("#else")
-        self.line(f"{callee}<<<{blocks}, 0, stream>>>({', '.join(arguments)});")
-        self.lines.append("#endif")
+        if self.on_cpu:
+            self.line(f"SetKernelMode(KernelMode::{_KERNEL_MODES.get(task or '', 'MIX_MODE')});")
+            self.line(f"ICPU_RUN_KF({', '.join([callee, blocks, *arguments])});")
+        else:
+            self.line(f"{callee}<<<{blocks}, 0, stream>>>({', '.join(arguments)});")

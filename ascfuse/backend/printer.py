@@ -15,7 +15,7 @@ from ascfuse.backend.names import Namespace, comment_text, variable_name
 from ascfuse.dialects.asc.attributes import NumberAttr
 from ascfuse.dialects.ascendc import types
 from ascfuse.dialects.ascendc.arguments import Argument, Array, Enum, Fields, Hole, Scalar
-from ascfuse.dialects.ascendc.calls import STRUCTS
+from ascfuse.dialects.ascendc.calls import LATE_FIELDS, STRUCTS
 from ascfuse.dialects.ascendc.ops import NAMES, TASK, CallOp, ScopeOp
 from ascfuse.dialects.ascendc.types import C_TYPES
 from ascfuse.errors import Error
@@ -52,20 +52,20 @@ def _scalar_name(type: Attribute) -> str:
 
 
 def wrapped(line: str, indent: str) -> list[str]:
-    """Breaks a long line after its least nested commas."""
+    """Breaks a long line after its least nested commas or operators."""
     lines: list[str] = []
     line = indent + line
     while len(line) > WIDTH and '"' not in line:
         depth, breaks = 0, []
-        for match in re.finditer(r"[(){}]|, ", line[:WIDTH]):
-            depth += (match[0] in "({") - (match[0] in ")}")
-            if match[0] == ", ":
-                breaks.append((-depth, match.start()))
+        for match in re.finditer(r"[()\[\]{}]|(?<! )<|(?<![ -])>|,(?= )| (?:[-+?:]|&&|\|\|)(?= )", line[:WIDTH]):
+            depth += (match[0] in "([{<") - (match[0] in ")]}>")
+            if match[0][0] in ", " and match.start() > len(indent) + 2 * len(INDENT):
+                breaks.append((match.start() > WIDTH // 3, -depth, match[0] == ",", match.end()))
         if not breaks:
             break
-        cut = max(breaks)[1]
-        lines.append(line[: cut + 1])
-        line = indent + INDENT + line[cut + 2 :]
+        cut = max(breaks)[-1]
+        lines.append(line[:cut])
+        line = indent + INDENT + line[cut + 1 :]
     return [*lines, line]
 
 
@@ -221,7 +221,9 @@ class BodyPrinter:
         if callee is None or (task_of(callee) != "inline") != is_entry:
             raise Error(f"there is no {'entry' if is_entry else 'inline function'} @{symbol} before this op", op)
         operands = iter(op.operands[sum(isinstance(x, Hole) for x in leading) :])
-        if [next(operands).type if isinstance(x, Hole) else i64 for x in passed.items] != [*callee.body.block.arg_types]:
+        if [next(operands).type if isinstance(x, Hole) else i64 for x in passed.items] != [
+            *callee.body.block.arg_types
+        ]:
             raise Error(f"these are not the arguments that @{symbol} takes", op)
         return name, self.arguments(op, [*leading, *passed.items])
 
@@ -241,7 +243,12 @@ class BodyPrinter:
             return f"{text}[{self._argument(argument.offset, operands)}]" if argument.offset else text
         if isinstance(argument, Fields):
             struct = argument.struct + f"<{C_TYPES[self._dtype]}>" * STRUCTS[argument.struct].endswith("T")
-            return f"{struct}({', '.join([self._argument(field, operands) for field in argument.fields])})"
+            fields = [self._argument(field, operands) for field in argument.fields]
+            if not (late := LATE_FIELDS.get((struct, len(fields)))):
+                return f"{struct}({', '.join(fields)})"
+            variable = self._local(struct, "params", f"({', '.join(fields[:-1])})")
+            self.line(f"{variable}.{late} = {fields[-1]};")
+            return variable
         if isinstance(argument, Scalar):
             if isinstance(argument.value, str):
                 return expressions.constant(NumberAttr(argument.value).value, argument.dtype)
@@ -256,7 +263,10 @@ class BodyPrinter:
         texts = [self._argument(item, operands) for item in items]
         type, name = {2: ("uint64_t", "mask"), 4: ("uint8_t", "padding")}.get(len(items), ("", "blocks"))
         if type:
-            texts = [x if isinstance(item, int) else f"static_cast<{type}>({x})" for x, item in zip(texts, items, strict=True)]
+            texts = [
+                x if isinstance(item, int) else f"static_cast<{type}>({x})"
+                for x, item in zip(texts, items, strict=True)
+            ]
         type = type or f"LocalTensor<{C_TYPES[self._dtype]}>"
         return self._local(type, name, f"[{len(items)}] = {{{', '.join(texts)}}}")
 

@@ -64,10 +64,13 @@ STRUCTS = {
     "LoadData2dTransposeParams": "u16 u8 u16 u16 u16 | u16 u8 u16 u16 u16 u8",
     "LoadData3DParamsV2": "u8[4] u16 u16 u16 u16 u16 u16 u16 u8 u8 u8 u8 u8 u8 bool bool T",
     "InitConstValueParams": "u16 u16 u16 T",
-    "MmadParams": "u16 u16 u16 u8 bool bool",
+    "MmadParams": "u16 u16 u16 u8 bool bool | u16 u16 u16 u8 bool bool bool",
     "FixpipeParamsV220": f"{_FIXPIPE} | {_FIXPIPE_WHOLE} | {_FIXPIPE_WHOLE} bool",
 }
 """The constructors of each parameter struct. One that holds a T is a template of it."""
+
+LATE_FIELDS = {("MmadParams", 7): "kDirectionAlign"}
+"""The last field of a struct with this many is in no constructor, and is set by name."""
 
 
 def _vector(operands: str, strides: str) -> str:
@@ -152,7 +155,7 @@ _SYNC = [
     Call("CrossCoreSetFlag", "u16", template=f"(0x)?[012], {_PIPE}"),
     Call("CrossCoreWaitFlag", "u16"),
     Call("Trap", ""),
-    *(Call(name, "", "i64", "none") for name in ("GetBlockIdx", "GetBlockNum", "GetSubBlockIdx", "GetTaskRation")),
+    *(Call(name, "", "i64", "none") for name in ("GetBlockIdx", "GetBlockNum", "GetSubBlockIdx")),
 ]
 
 _METHODS = [
@@ -179,7 +182,7 @@ _STATEMENTS = [
     for call in (
         # In any function.
         Call("Declare", "", "object", "allocate"),
-        Call("Let", "i64", "i64", "none"),
+        Call("Let", "i64 | condition", "scalar", "none"),
         Call("View", "local | global", "tensor", "none"),
         Call("Comment", "text"),
         Call("Invoke", "text value[]"),

@@ -57,6 +57,8 @@ def _spelled(form: Sequence[str]) -> str:
 
 
 def _is_result(slot: str, type: Attribute, dtype: str | None) -> bool:
+    if slot == "scalar" and dtype is None:
+        return type in (i1, i64)
     if slot in ("i64", "scalar"):
         return type == SCALAR_TYPES.get(dtype or "", i64) and dtype != "bf16"
     if not isinstance(type, _CLASSES[slot.removeprefix("any_")]):

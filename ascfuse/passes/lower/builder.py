@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -87,17 +86,13 @@ class KernelBuilder(ScalarBuilder):
         return self._build(function, arguments, template, type, name)[0]
 
     def number(
-        self, function: str, name: str, *arguments: Operand, template: Sequence[str] = (), low: int = 0, high: float = math.inf
+        self, function: str, name: str, *arguments: Operand, template: Sequence[str] = (), high: float = math.inf
     ) -> Expr:
-        """A call that gives an integer from `low` to `high`: `GetSubBlockIdx`, `AllocEventID`..."""
-        return self.bind(name, self.result(function, name, i64, *arguments, template=template), low, high)
+        """A call that gives an integer from 0 to `high`: `GetSubBlockIdx`, `AllocEventID`..."""
+        return self.bind(name, self.result(function, name, i64, *arguments, template=template), 0, high)
 
     def comment(self, text: str) -> None:
         self.call("Comment", text)
-
-    def on(self, core: str) -> AbstractContextManager[None]:
-        """The part of a mixed kernel that the "cube" cores run, or the "vector" cores."""
-        return self.scope({"cube": "AIC", "vector": "AIV"}[core])
 
     # Memory
 

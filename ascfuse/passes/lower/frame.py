@@ -53,11 +53,8 @@ class Frame:
         self._parameters: dict[Parameter, SSAValue] = {}
         self._tensors: dict[tuple[Parameter, str], Ref] = {}
         self._stand_ins = Block()
-        is_paired = choice.task.data == "mix_aic_1_2"
-        self.block = self._block_index(is_paired, shares_launch)
-        """Counted from this kernel's first block. A cube core and its vector cores have the same."""
-        self.sub_block: Size = self.b.number("GetSubBlockIdx", "sub_block", high=1) if is_paired else 0
-        """Which of its block's two vector cores this is."""
+        self.block = self._block_index(2 if choice.task.data == "mix_aic_1_2" else 1, shares_launch)
+        """`GetBlockIdx()`, from this kernel's first block. Where a block has two vector cores, they count twice as far."""
 
     def buffer(self, buffer: SSAValue, dtype: str | None = None) -> Ref:
         """The `GlobalTensor` of an `asc` buffer."""
@@ -73,22 +70,21 @@ class Frame:
         body = self.b.finish()
         used = [parameter for parameter, value in self._parameters.items() if value.first_use is not None]
         order = {parameter: index for index, parameter in enumerate(dict.fromkeys([*buffers, SCRATCH]))}
-        used.sort(key=lambda parameter: order.get(parameter, len(order)))
+        used.sort(
+            key=lambda parameter: (order.get(parameter, len(order)), parameter if isinstance(parameter, str) else "")
+        )
         for index, parameter in enumerate(used):
             stand_in = self._parameters[parameter]
             stand_in.replace_all_uses_with(body.insert_arg(stand_in.type, index))
         return body, used
 
-    def _block_index(self, is_paired: bool, shares_launch: bool) -> Size:
-        last = bounds(self.blocks)[1] - 1
+    def _block_index(self, ratio: int, shares_launch: bool) -> Size:
+        last = bounds(self.blocks)[1] * ratio - 1
         if last <= 0:
             return 0
         if shares_launch:
             return self.b.bind("block", self._parameter(BLOCK, i64), 0, last)
-        if not is_paired:
-            return self.b.number("GetBlockIdx", "block", high=last)
-        block = floordiv(self.b.number("GetBlockIdx", ""), self.b.number("GetTaskRation", "", low=1))
-        return self.b.bind("block", self.b.result("Let", "block", i64, block), 0, last)
+        return self.b.number("GetBlockIdx", "block", high=last)
 
     def _parameter(self, parameter: Parameter, type: Attribute) -> SSAValue:
         if parameter not in self._parameters:

@@ -105,7 +105,7 @@ class _Lowering:
         for kernel in group:
             devices = [self.code.template(kernel, template, len(group) > 1) for template in kernel.templates]
             wanted = [_wanted(*pair) for pair in zip(kernel.templates, devices, strict=True)]
-            key, sizes = self.tiling.choose(kernel, wanted)
+            key, sizes = self.tiling.choose(kernel, wanted, common=(_BLOCKS, _SCRATCH_BYTES))
             parts.append(_Tiled(kernel, key, devices, sizes, scratch))
             scratch = scratch + sizes[0][_SCRATCH_BYTES]
         blocks = total(part.blocks for part in parts)
@@ -151,7 +151,9 @@ class _Lowering:
             count, key = (through(name, size) for name, size in (("blocks", part.blocks), ("key", part.key)))
             shared.append(SharedPart(*(x if isinstance(x, int) else symbol(x) for x in (count, key)), calls))
         values = sorted(passed, key=lambda value: not isinstance(value, SSAValue))
-        arguments: list[tuple[str, Attribute]] = [(passed[x], ADDRESS if isinstance(x, SSAValue) else i64) for x in values]
+        arguments: list[tuple[str, Attribute]] = [
+            (passed[x], ADDRESS if isinstance(x, SSAValue) else i64) for x in values
+        ]
         task = tiled(parts[0].op.templates[0]).task.data
         name = f"{parts[0].op.sym_name.data}_to_{parts[-1].op.sym_name.data}"
         entry = self.code.shared_entry(name, task, arguments, shared)

@@ -124,7 +124,7 @@ class SharedPart(NamedTuple):
 
 def _lower(template: asc.TemplateOp, frame: Frame) -> None:
     if is_cube(template):
-        from ascfuse.passes.cube import lower_cube
+        from ascfuse.passes.cube.lower import lower_cube
 
         lower_cube(template, frame)
     else:

@@ -14,9 +14,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from ascfuse.dialects.ascendc.arguments import HOLE, Arguments
 from ascfuse.dialects.ascendc.ops import NAMES, OPS, CallOp, ScopeOp
 from ascfuse.errors import Error
-from ascfuse.sizes import Atom, Expr, Monomial, Size, at_most, bounds, known_multiple, maximum, symbol, terms_of
+from ascfuse.sizes import Atom, Expr, Monomial, Size, at_most, bounds, known_multiple, maximum, symbol
 
 _PREDICATES = {name: IntegerAttr(code, i64) for code, name in enumerate(("eq", "ne", "slt", "sle", "sgt", "sge"))}
+_TRUE = IntegerAttr(1, i1)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -41,6 +42,8 @@ class ScalarBuilder:
         self._fixed: dict[int | str, SSAValue] = {}
         """Constants and free symbols, which the whole function sees."""
         self._known: dict[object, SSAValue] = {}
+        self._names: dict[Expr, Expr] = {}
+        """The symbol of each size that has a `let` in scope."""
         self._symbols = 0
 
     def add(self, op: Operation) -> Operation:
@@ -50,9 +53,10 @@ class ScalarBuilder:
     @contextmanager
     def at_top(self) -> Iterator[None]:
         """Builds before everything else in the function."""
-        outer, self.block, self._known = (self.block, self._known), self._prologue, {}
+        outer = self.block, self._known, self._names
+        self.block, self._known, self._names = self._prologue, {}, {}
         yield
-        self.block, self._known = outer
+        self.block, self._known, self._names = outer
 
     def finish(self, *results: Size) -> Block:
         """The function's body, without what turned out not to be needed."""
@@ -83,11 +87,17 @@ class ScalarBuilder:
         """A named local. An integer or a symbol needs no other name."""
         if isinstance(size, int) or ((atom := size.atom) and not atom.function):
             return size
-        is_new = (key := size.atom or size) not in self._known
-        value = self.add(OPS["Let"](Arguments((HOLE,)), [self.integer(size)], i64, name)).results[0]
-        if is_new:
-            self._known[key] = value  # for the rest of this scope, the same size goes by its name
-        return self.bind(name, value, *bounds(size), known_multiple(size) or 1)
+        if size not in self._names:
+            is_new = (key := size.atom or size) not in self._known
+            test = self.condition(size) if _factors_of_condition(size) else None
+            if isinstance(test, bool):
+                return int(test)
+            value = test or self.integer(size)
+            value = self.add(OPS["Let"](Arguments((HOLE,)), [value], value.type, name)).results[0]
+            if is_new and not test:
+                self._known[key] = value  # for the rest of this scope, the same size goes by its name
+            self._names[size] = self.bind(name, value, *bounds(size), known_multiple(size) or 1)
+        return self._names[size]
 
     # Control flow
 
@@ -134,11 +144,13 @@ class ScalarBuilder:
 
     @contextmanager
     def _nested(self, block: Block) -> Iterator[Block]:
-        outer, self.block, count = self.block, block, len(self._known)
+        outer, self.block = self.block, block
+        counts = [(cache, len(cache)) for cache in (self._known, self._names)]
         yield block
         self.block = outer
-        while len(self._known) > count:
-            self._known.popitem()
+        for cache, count in counts:
+            while len(cache) > count:
+                cache.popitem()
 
     # Sizes as values
 
@@ -160,19 +172,27 @@ class ScalarBuilder:
         """The i1 that says whether `size` is not 0, unless that is known."""
         if isinstance(size, int):
             return size != 0
-        negated = size.terms.get(()) == 1 and len(size.terms) == 2
-        (monomial, factor), *others = terms_of(1 - size if negated else size).items()
-        if others or factor != 1 or (negated and (len(monomial) > 1 or monomial[0].function not in ("le", "eq"))):
+        if not (found := _factors_of_condition(size)):
             return self._compare("ne", size, 0)
-        tests = [self._test(atom, negated) for atom in dict.fromkeys(monomial)]
+        atoms, negated = found
+        if len(atoms) == 1:
+            return self._test(atoms[0], negated)
+        tests = [self._test(atom, False) for atom in atoms]
         values = [test for test in tests if not isinstance(test, bool)]
-        if False in tests or not values:
-            return False not in tests
-        return functools.reduce(lambda a, b: self._op(arith.AndIOp, a, b, type=i1), values)
+        if any(test is False for test in tests) or not values:
+            return all(tests) != negated
+        value = functools.reduce(lambda a, b: self._op(arith.AndIOp, a, b, type=i1), values)
+        return self._not(value) if negated else value
+
+    def _not(self, test: SSAValue) -> SSAValue:
+        true = self._op(arith.ConstantOp, type=i1, properties={"value": _TRUE})
+        return self._op(arith.XOrIOp, test, true, type=i1)
 
     def _test(self, atom: Atom, negated: bool) -> SSAValue | bool:
+        if (value := self._known.get(atom)) and value.type == i1:
+            return self._not(value) if negated else value
         if atom.function not in ("le", "eq"):
-            return self._compare("ne", Expr({(atom,): 1}), 0)
+            return self._compare("eq" if negated else "ne", Expr({(atom,): 1}), 0)
         a, b = atom.arguments
         if atom.function == "eq":
             return self._compare("ne" if negated else "eq", a, b)
@@ -191,7 +211,11 @@ class ScalarBuilder:
         return self._op(arith.CmpiOp, self.integer(a), self.integer(b), type=i1, properties=properties)
 
     def _op(
-        self, kind: type[Operation], *operands: SSAValue, type: Attribute = i64, properties: Mapping[str, Attribute] = {}
+        self,
+        kind: type[Operation],
+        *operands: SSAValue,
+        type: Attribute = i64,
+        properties: Mapping[str, Attribute] = {},
     ) -> SSAValue:
         key = (kind, *operands, *map(id, properties.values()))
         if (value := self._known.get(key)) is None:
@@ -215,7 +239,7 @@ class ScalarBuilder:
 
     def _atom(self, atom: Atom) -> SSAValue:
         if value := self._known.get(atom) or self._fixed.get(atom):
-            return value
+            return self._op(arith.ExtUIOp, value) if value.type is i1 else value
         if atom.function:
             value = self._known[atom] = self._function(atom)
             return value
@@ -246,10 +270,23 @@ class ScalarBuilder:
         if at_most(0, a):
             kind = {"floordiv": arith.DivSIOp, "ceildiv": arith.CeilDivUIOp, "mod": arith.RemSIOp}[function]
             return self._op(kind, self.integer(a), divisor)
-        quotient = self._op(arith.CeilDivSIOp if function == "ceildiv" else arith.FloorDivSIOp, self.integer(a), divisor)
+        quotient = self._op(
+            arith.CeilDivSIOp if function == "ceildiv" else arith.FloorDivSIOp, self.integer(a), divisor
+        )
         if function != "mod":
             return quotient
         return self._op(arith.SubiOp, self.integer(a), self._op(arith.MuliOp, quotient, divisor))
+
+
+def _factors_of_condition(size: Expr) -> tuple[list[Atom], bool] | None:
+    """The conditions that `size` is the product of, and whether it is 1 minus that. None if it is anything else."""
+    negated = size.terms.get(()) == 1
+    terms = [term for term in size.terms.items() if term[0]]
+    if len(size.terms) != 1 + negated or terms[0][1] != 1 - 2 * negated:
+        return None
+    atoms = list(dict.fromkeys(terms[0][0]))
+    is_test = [x.function in ("le", "eq") or (not x.function and (x.low, x.high) == (0, 1)) for x in atoms]
+    return (atoms, negated) if all(is_test) else None
 
 
 def _prune(block: Block) -> None:

@@ -59,14 +59,18 @@ class Tiling:
         self.b.call("SetField", field := self._field(name), size)
         return self._read(field)
 
-    def choose(self, kernel: asc.KernelOp, wanted: Sequence[Mapping[str, Size]]) -> tuple[Size, list[dict[str, Size]]]:
-        """Picks the cheapest candidate that fits. Gives the template's index, and each template's `wanted` sizes."""
+    def choose(
+        self, kernel: asc.KernelOp, wanted: Sequence[Mapping[str, Size]], common: Sequence[str]
+    ) -> tuple[Size, list[dict[str, Size]]]:
+        """Picks the cheapest candidate that fits. Gives the template's index, and each template's `wanted` sizes.
+
+        The roles in `common` come back the same for every template, and hold the value of the one that was picked.
+        """
         name, templates = kernel.sym_name.data, kernel.templates
-        fields: dict[str, str] = {}
-        stored: list[dict[str, Size]] = []
-        for sizes in wanted:
-            stored.append({role: size for role, size in sizes.items() if not self._is_known(role, size, wanted)})
-            fields.update({role: self._field(f"{name}_{role.lstrip('@')}") for role in stored[-1] if role not in fields})
+        roles = [self._roles(sizes, wanted, common) for sizes in wanted]
+        stored = [{role: sizes[role] for role in own.values()} for sizes, own in zip(wanted, roles, strict=True)]
+        needed = dict.fromkeys(role for sizes in stored for role in sizes)
+        fields = {role: self._field(f"{name}_{role.lstrip('@')}") for role in needed}
         lets = [op for op in templates[0].body.block.ops if isinstance(op, asc.LetOp)]
         refusal = f"no template of kernel {name} fits these shapes"
         key: Size = 0
@@ -86,13 +90,21 @@ class Tiling:
             self.require(le(self._read(best["cost"]) + 1, NO_COST), refusal)
             key = self._read(best["key"]) if len(templates) > 1 else 0
         kept = {role: self._read(field) for role, field in fields.items()}
-        return key, [{**sizes, **{role: kept[role] for role in own}} for sizes, own in zip(wanted, stored, strict=True)]
+        moved = [{role: kept[holder] for role, holder in own.items()} for own in roles]
+        return key, [{**sizes, **own} for sizes, own in zip(wanted, moved, strict=True)]
 
-    def _is_known(self, role: str, size: Size, wanted: Sequence[Mapping[str, Size]]) -> bool:
-        """Whether a size needs no field: a number or a symbol of the graph, whichever template is chosen."""
-        return all(other.get(role, size) == size for other in wanted) and (
-            isinstance(size, int) or size.atom in self._dims
-        )
+    def _roles(
+        self, sizes: Mapping[str, Size], wanted: Sequence[Mapping[str, Size]], common: Sequence[str]
+    ) -> dict[str, str]:
+        """For each size that needs a field, the role whose field holds it. Numbers and the graph's symbols need none."""
+        holders: dict[Size, str] = {}
+        roles: dict[str, str] = {}
+        for role, size in sizes.items():
+            is_known = isinstance(size, int) or size.atom in self._dims
+            if not is_known or (role in common and any(other[role] != size for other in wanted)):
+                holder = holders.setdefault(size, role)
+                roles[role] = role if role in common else holder
+        return roles
 
     def _try(self, template: asc.TemplateOp, best: Mapping[str, str], outcome: Mapping[str, Size]) -> None:
         """Records `outcome` for each candidate of a template that beats the best so far."""

@@ -25,7 +25,8 @@ class ConvertLinalgToAscPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for module in [inner for inner in op.ops if isinstance(inner, ModuleOp)]:
-            self.apply(ctx, module)
+            if "ascendc.chip" not in module.attributes:  # such a module is compiled already
+                self.apply(ctx, module)
         functions = {inner.sym_name.data: inner for inner in op.ops if isinstance(inner, func.FuncOp)}
         graphs = {
             function: emit(name, function, import_function(function, functions))

@@ -54,17 +54,19 @@ def require_in_loops(graph: Graph, condition: Size, loops: Sequence[Axis], messa
 
 
 def extract(graph: Graph, tensor: Tensor, indices: Sequence[Index], loops: Sequence[Dim]) -> Node:
-    """Reads inside some loops, and has the host check that linear indices stay in the tensor."""
+    """Reads inside some loops, and has the host check that linear indices stay in the tensor.
+
+    Only its own loops excuse an index by being empty: the load is hoisted out of the others.
+    """
+    if any(axis.size == 0 for loop in loops for axis in loop):
+        return graph.constant(0, tensor.node.dtype)
     for size, index in zip(tensor.shape, indices, strict=True):
-        if isinstance(index, tuple | Node):
-            continue
-        steps, start = graph.space.linear(index)
-        low, high = reach(steps)
-        inside = le(0, start + low) * le(start + high + 1, size)
-        if inside != 1:
-            # A plain loop over too few elements is inside even when it is empty.
-            others = [axis for axis in flat(loops) if (steps, start) != ({axis: 1}, 0)]
-            require_in_loops(graph, inside, others, f"an index leaves a dimension of size {size}")
+        if not isinstance(index, tuple | Node):
+            steps, start = graph.space.linear(index)
+            low, high = reach(steps)
+            inside = le(0, start + low) * le(start + high + 1, size)
+            plain = start == 0 and list(steps.values()) == [1]  # then `inside` holds for an empty loop too
+            require_in_loops(graph, inside, [] if plain else [*steps], f"an index leaves a dimension of size {size}")
     return read(graph, tensor, indices)
 
 

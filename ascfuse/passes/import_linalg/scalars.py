@@ -234,7 +234,10 @@ def _on_indices(graph: Graph, kind: str, a: Size, b: Size) -> Size | None:
     if kind not in ("floordiv", "mod", "div", "rem", "divu", "remu") or varies(b) or not at_most(1, b):
         return None
     halves = None if signed and not at_most(0, a) else divide(graph, a, b)
-    return halves and halves["div" not in kind]
+    if halves is None or "div" in kind:
+        return halves and halves[0]
+    # A remainder no longer varies along the outer axes. If those were empty, it would still be used as an index.
+    return halves[1] if all(at_most(1, axis.size) for axis in graph.space.linear(halves[0])[0]) else None
 
 
 def _on_sizes(kind: str, a: Size, b: Size) -> Size | None:

@@ -261,8 +261,8 @@ class _Push:
             raise _RefusedError
         operands: list[Node] = []
         bound: list[Axis] = []
-        for operand, along, begin in spans:
-            first, stop = (self._steps_before(x - start, step, low, high, into) for x in (begin, begin + along.size))
+        cuts = [0, *(self._steps_before(begin - start, step, low, high, into) for _, _, begin in spans[1:]), into.size]
+        for (operand, along, begin), first, stop in zip(spans, cuts, cuts[1:], strict=False):
             if stop != first:
                 bound.append(self.graph.space.axis(stop - first, whole=True))
                 own = index + step * (coordinate((bound[-1],)) + first - coordinate((into,))) - begin

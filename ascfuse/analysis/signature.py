@@ -1,41 +1,42 @@
-"""The arguments of a graph, and what their actual shapes make of its symbols."""
+"""The arguments of a function, and what their actual shapes make of its symbols."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ascfuse.dialects import asc
 from ascfuse.errors import Error
-from ascfuse.sizes import substitute
+from ascfuse.sizes import Size, substitute
 
 
-def describe_argument(graph: asc.GraphOp, index: int) -> str:
-    """As in `argument 1 (%weight: f16[N])`."""
-    buffer = graph.inputs[index]
-    name = f"%{buffer.name_hint}: " if buffer.name_hint else ""
-    return f"argument {index} ({name}{asc.dtype_of(buffer)}{list(asc.shape_of(buffer))})"
+class Argument(NamedTuple):
+    name: str
+    shape: Sequence[Size]
+    dtype: str
 
 
-def require_argument_count(graph: asc.GraphOp, count: int) -> None:
-    if count != len(graph.inputs):
-        missing = f"{describe_argument(graph, count)} is missing" if count < len(graph.inputs) else None
-        raise Error(f"@{graph.sym_name.data} takes {len(graph.inputs)} arguments, not {count}", graph, missing)
+def describe(arguments: Sequence[Argument], index: int) -> str:
+    """As in `argument 1 (weight: f16[N])`."""
+    argument = arguments[index]
+    return f"argument {index} ({argument.name}: {argument.dtype}{list(argument.shape)})"
 
 
-def bind_symbols(graph: asc.GraphOp, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
-    """The value of each symbol. Shapes that the graph's types or checks do not allow are refused."""
-    require_argument_count(graph, len(shapes))
+def require_count(arguments: Sequence[Argument], count: int) -> None:
+    if count != len(arguments):
+        missing = f"{describe(arguments, count)} is missing" if count < len(arguments) else None
+        raise Error(f"expected {len(arguments)} argument{'s' * (len(arguments) != 1)}, not {count}", note=missing)
+
+
+def bind_symbols(arguments: Sequence[Argument], shapes: Sequence[Sequence[int]]) -> dict[str, int]:
+    """The value of each symbol. Shapes that the arguments' types do not allow are refused."""
+    require_count(arguments, len(shapes))
     symbols: dict[str, int] = {}
-    for buffer, shape in zip(graph.inputs, shapes, strict=True):
-        for size, actual in zip(asc.shape_of(buffer), shape, strict=False):
+    for index, (argument, shape) in enumerate(zip(arguments, shapes, strict=True)):
+        if len(shape) != len(argument.shape) or not all(0 <= size < 2**63 for size in shape):
+            raise Error(f"{describe(arguments, index)} cannot have the shape {list(shape)}")
+        for size, actual in zip(argument.shape, shape, strict=True):
             if not isinstance(size, int) and size.atom and not size.atom.function:
                 symbols.setdefault(str(size.atom), actual)
-    # A wrong rank leaves symbols unbound, so it is blamed before the sizes of other arguments.
-    for index in sorted(range(len(shapes)), key=lambda i: len(shapes[i]) == len(asc.shape_of(graph.inputs[i]))):
-        declared, shape = asc.shape_of(graph.inputs[index]), list(shapes[index])
-        if (expected := [substitute(size, symbols) for size in declared]) != shape or min(shape, default=0) < 0:
-            needs = len(expected) == len(shape) and expected not in (list(declared), shape)
-            note = f"with the other sizes, it must be {expected}" if needs else None
-            raise Error(f"{describe_argument(graph, index)} cannot have the shape {shape}", graph, note)
-    for check in graph.body.block.ops:
-        if isinstance(check, asc.CheckOp) and substitute(check.value.data, symbols) == 0:
-            raise Error(f"the shapes {[list(shape) for shape in shapes]} are refused: {check.message.data}", check)
+    for index, (argument, shape) in enumerate(zip(arguments, shapes, strict=True)):
+        if (expected := [substitute(size, symbols) for size in argument.shape]) != list(shape):
+            note = f"with the other sizes, it must be {expected}" if expected != list(argument.shape) else None
+            raise Error(f"{describe(arguments, index)} cannot have the shape {list(shape)}", note=note)
     return symbols

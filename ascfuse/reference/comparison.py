@@ -1,10 +1,14 @@
 """Holds a kernel's result against the reference's."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
+from xdsl.ir import Operation
 
-from ascfuse.reference.scalars import is_float, widened
+from ascfuse.dialects import asc
+from ascfuse.dialects.asc.numerics import DTYPES
+from ascfuse.reference.scalars import is_float, numpy_type, widened
 
 _TOLERANCES = {"float16": 2**-8, "bfloat16": 2**-5, "float32": 2**-15, "float64": 2**-15}
 """Four units in the last place of a 16-bit type. The chip's own f32 functions and long sums need more than four."""
@@ -13,7 +17,7 @@ _CHUNK = 1 << 18
 
 @dataclass(frozen=True)
 class Comparison:
-    count: int
+    shape: tuple[int, ...]
     wrong: int
     """How many values lie outside the tolerance."""
     max_error: float
@@ -22,8 +26,19 @@ class Comparison:
     """The position and both values of the first that is wrong."""
 
     def __str__(self) -> str:
-        verdict = f"{self.wrong} of {self.count} values differ, first {self.first_wrong}" if self.wrong else "ok"
+        verdict = f"{self.wrong} of {prod(self.shape)} values differ, first {self.first_wrong}" if self.wrong else "ok"
         return f"max error {self.max_error:.3g}, {verdict}"
+
+
+def narrowest_cast(program: Operation) -> np.dtype | None:
+    """The least precise float that the program casts to or from, if it has such a cast."""
+    types: list[np.dtype] = []
+    for op in program.walk():
+        if op.name in ("arith.truncf", "arith.fptosi", "arith.fptoui"):
+            types += map(numpy_type, (*op.operand_types, *op.result_types))
+        elif op.name in ("asc.cast", "asc.convert"):
+            types += (DTYPES[asc.dtype_of(value)] for value in (*op.operands, *op.results))
+    return max(filter(is_float, types), key=lambda dtype: _TOLERANCES[str(dtype)], default=None)
 
 
 def compare(got: np.ndarray, want: np.ndarray, narrowest: np.dtype | None = None) -> Comparison:
@@ -35,7 +50,7 @@ def compare(got: np.ndarray, want: np.ndarray, narrowest: np.dtype | None = None
     """
     if got.shape != want.shape or got.dtype != want.dtype:
         shapes = f"{got.dtype}{list(got.shape)} for {want.dtype}{list(want.shape)}"
-        return Comparison(want.size, max(want.size, 1), np.inf, shapes)
+        return Comparison(want.shape, max(want.size, 1), np.inf, shapes)
     floats = is_float(want.dtype)
     tolerance = max(_TOLERANCES.get(str(dtype), 0) for dtype in (want.dtype, narrowest)) if floats else 0
     starts = range(0, want.size, _CHUNK)
@@ -56,4 +71,4 @@ def compare(got: np.ndarray, want: np.ndarray, narrowest: np.dtype | None = None
         wrong += int(outside.sum())
     if not floats and narrowest is not None and max_error == 1 and wrong <= want.size // 100:
         wrong, first = 0, ""
-    return Comparison(want.size, wrong, max_error, first)
+    return Comparison(want.shape, wrong, max_error, first)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.graph import axis_sizes, tensor_ops
-from ascfuse.analysis.signature import bind_symbols
+from ascfuse.analysis.signature import Argument, bind_symbols
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp
 from ascfuse.dialects.asc.numerics import DTYPES
@@ -20,11 +20,14 @@ from ascfuse.sizes import Size, substitute
 
 
 def evaluate_graph(graph: asc.GraphOp, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
-    evaluator = _Evaluator(bind_symbols(graph, [array.shape for array in inputs]))
+    arguments = [Argument(x.name_hint or "unnamed", asc.shape_of(x), asc.dtype_of(x)) for x in graph.inputs]
+    evaluator = _Evaluator(bind_symbols(arguments, [array.shape for array in inputs]))
     buffers = evaluator.buffers
     buffers.update(zip(graph.inputs, (np.asarray(array, order="C") for array in inputs), strict=True))
     buffers.update({buffer: evaluator.zeros(buffer) for buffer in graph.outputs})
     for op in graph.body.block.ops:
+        if isinstance(op, asc.CheckOp) and not evaluator.number(op.value.data):
+            raise Error(f"the shapes are refused: {op.message.data}", op)
         if isinstance(op, asc.WorkspaceOp):
             buffers[op.result] = evaluator.zeros(op.result)
         elif isinstance(op, asc.DataOp):

@@ -1,0 +1,27 @@
+"""Seeded inputs, for a run that is given none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ascfuse.errors import Error
+
+
+def draw(signature: Sequence[tuple[Sequence[int], np.dtype]], index_bound: int, seed: int) -> list[np.ndarray]:
+    """One array for each shape and type. Unless `index_bound` is 0, wide integers are indices below it."""
+    if seed < 0:
+        raise Error(f"a seed cannot be negative: {seed}")
+    generator = np.random.default_rng(seed)
+
+    def values(shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+        if dtype.kind == "b":
+            return generator.integers(0, 2, shape, dtype)
+        if dtype.kind == "i":
+            low, high = (0, index_bound) if index_bound and dtype.itemsize >= 4 else (-100, 100)
+            return generator.integers(low, high, shape, dtype)
+        return generator.standard_normal(shape, np.float32)
+
+    try:
+        return [np.asarray(values(shape, dtype), dtype) for shape, dtype in signature]
+    except (MemoryError, ValueError):
+        raise Error("the host has too little memory for inputs of these shapes") from None

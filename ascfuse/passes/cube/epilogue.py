@@ -13,60 +13,54 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.cost import Cost
+from ascfuse.analysis.graph import axis_sizes
 from ascfuse.analysis.plan import Plan
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
 from ascfuse.passes.auto_tile.tiler import Let
 from ascfuse.passes.cube.factors import Box
-from ascfuse.passes.cube.merging import can_merge, without_axis
+from ascfuse.passes.cube.geometry import RING_GRAIN
 from ascfuse.passes.cube.product import FRACTAL, MAX_COLUMNS, Product
 from ascfuse.passes.lower.builder import Ref
 from ascfuse.passes.lower.frame import Frame
 from ascfuse.passes.lower.vector import VectorEmitter
+from ascfuse.passes.schedule import MergeAxisPass
 from ascfuse.sizes import Size, align, ceildiv, le, maximum, minimum, product, select, symbol, total
 from ascfuse.target.chips import Chip
 
 STEP_CYCLES = 25
 """About what each step of a plan costs beyond its elements."""
+PITCH = (RING_GRAIN, MAX_COLUMNS, RING_GRAIN)
+"""All that the plan knows of the ring's pitch: least, most and multiple. So one plan serves every tiling."""
+_ANY_PITCH = symbol("ring_pitch", *PITCH)
 
 
 class Epilogue:
-    PITCH = (FRACTAL, MAX_COLUMNS, FRACTAL)
-    """All that the plan knows of the ring's pitch: least, most and multiple. So one plan serves every tiling."""
+    def __init__(self, p: Product, chip: Chip, pitch: Size = _ANY_PITCH) -> None:
+        self.p, self.chip = p, chip
+        strides: dict[str, Size] = dict.fromkeys(asc.axes_of(p.op.result), 0)
+        for side, unit in ((p.m, pitch), (p.n, 1)):
+            strides |= {axis: unit * p.count(side.axes[place + 1 :]) for place, axis in enumerate(side.axes)}
+        self.ring = asc.LoadOp(_stand_in(p.op.result, "product"), list(strides), list(strides.values()))
 
-    def __init__(self, p: Product, chip: Chip, pitch: Size = symbol("ring_pitch", *PITCH)) -> None:
-        self.p, self.chip, self.pitch = p, chip, pitch
-        kept = asc.axes_of(p.op.result)
-        self.sizes = {axis: p.sizes[axis] for axis in kept}
         ops = _after(p)
-        self.rows = p.m.axes[-1:]
-        self.is_merged = len(p.m.axes) == 2 and can_merge(ops, *p.m.axes, p.sizes)
+        buffers = {_stand_in(op.memory): op.memory for op in ops if isinstance(op, asc.ViewOp)}
+        values = {buffer: stand_in for stand_in, buffer in buffers.items()} | {p.op.result: self.ring.result}
+        copies = [op.clone(values) for op in ops]
+        self.memories = {op: buffers[op.memory] for op in copies if isinstance(op, asc.ViewOp)}
+        template = asc.TemplateOp("epilogue", [*(asc.AxisOp(x, p.sizes[x]) for x in strides), self.ring, *copies])
+        if len(p.m.axes) > 1:
+            MergeAxisPass(axes=p.m.axes).rewrite(template)
+        self.sizes = axis_sizes(template)
+        merged = tuple(axis for axis in self.sizes if axis not in strides)
+        self.is_merged = bool(merged)
         """Whether the lines of an image count as one axis, which makes for longer copies."""
-        if self.is_merged:
-            self.sizes[p.m.axes[1]] *= self.sizes.pop(p.m.axes[0])
-
-        ring = asc.WorkspaceOp(asc.buffer_type([0], asc.dtype_of(p.op.result))).result
-        ring.name_hint = "product"
-        strides: dict[str, Size] = dict.fromkeys(self.sizes, 0)
-        if len(p.m.axes) == 2 and not self.is_merged:
-            strides[p.m.axes[0]] = pitch * p.sizes[p.m.axes[1]]
-        strides |= dict.fromkeys(self.rows, pitch)
-        strides |= {axis: p.count(p.n.axes[place + 1 :]) for place, axis in enumerate(p.n.axes)}
-        self.ring = asc.LoadOp(ring, list(strides), list(strides.values()))
-
-        # The copies use stand-ins for the buffers, so that the graph gains no users.
-        views = [op for op in ops if isinstance(op, asc.ViewOp)]
-        values: dict[SSAValue, SSAValue] = {p.op.result: self.ring.result}
-        for memory in dict.fromkeys(view.memory for view in views):
-            values[memory] = asc.WorkspaceOp(asc.buffer_type(asc.shape_of(memory), asc.dtype_of(memory))).result
-            values[memory].name_hint = memory.name_hint
-        copies = {op: without_axis(op, p.m.axes[0] if self.is_merged else None, values) for op in ops}
-        self.memories = {copy: op.memory for op in views if isinstance(copy := copies[op], asc.ViewOp)}
+        self.rows = merged or p.m.axes[-1:]
 
         layout = self.rows + p.n.axes
         loops = (*(axis for axis in self.sizes if axis not in layout), *p.n.axes, *self.rows)
         self.inner = {axis: asc.AxisOp(f"{axis}t", None, "tile_inner", [axis]) for axis in layout}
-        self.plan = Plan([self.ring, *copies.values()], Schedule(self.sizes, loops, layout, self.inner, {}, None), chip)
+        self.plan = Plan([self.ring, *copies], Schedule(self.sizes, loops, layout, self.inner, {}, None), chip)
 
     def granule(self, axis: str) -> int:
         geometry = self.plan.geometry
@@ -117,10 +111,10 @@ class Epilogue:
         memory = {view: frame.buffer(buffer) for view, buffer in self.memories.items()}
 
         def emit(box: Box, slot: Ref, half: Size) -> None:
-            starts = {axis: box.starts[axis] for axis in self.sizes}
+            starts = {axis: start for axis, start in box.starts.items() if axis in self.sizes}
             if self.is_merged:
                 lines, line = p.m.axes
-                starts[line] = b.let("first_row", box.starts[lines] * p.sizes[line] + box.starts[line])
+                starts[self.rows[0]] = b.let("first_row", box.starts[lines] * p.sizes[line] + box.starts[line])
             ranges = {axis: (start, start + box.extents.get(axis, 1)) for axis, start in starts.items()}
             for axis in self.rows:
                 rows = b.let("rows", self.row_count(box.extents))
@@ -132,6 +126,13 @@ class Epilogue:
                 emitter.emit(ranges, {**memory, self.ring: origin})
 
         return emit
+
+
+def _stand_in(value: SSAValue, name: str | None = None) -> SSAValue:
+    """A buffer for the plan's own ops, so that those of the graph gain no users."""
+    buffer = asc.WorkspaceOp(asc.buffer_type([0], asc.dtype_of(value))).result
+    buffer.name_hint = name or value.name_hint
+    return buffer
 
 
 def _after(p: Product) -> list[Operation]:

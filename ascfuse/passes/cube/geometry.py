@@ -18,6 +18,8 @@ MAX_BUFFERS = 4
 MAX_BAND = 8
 """Tiles of M in a band. Longer bands read B from HBM less often, but start with a longer burst of misses."""
 RING_SLOTS = 3
+RING_GRAIN = 64
+"""Rows of the ring are padded to a multiple of this many elements, so that each starts on a sector."""
 BIAS_BYTES = 4 * MAX_COLUMNS
 
 
@@ -84,5 +86,5 @@ class Geometry:
         band = minimum(chip.l2_bytes // 4 // maximum(a_panel_bytes, 1), MAX_BAND)
         self.band = let("band", maximum(select(self.kept, tile.a_panels, minimum(band, tile.a_panels)), 1))
         self.ring_slots = let("ring_slots", maximum(minimum(self.share, RING_SLOTS), 1))
-        self.ring_pitch = align(tile.n, 4 * FRACTAL)
+        self.ring_pitch = align(tile.n, RING_GRAIN)
         self.slot_size = let("slot_size", align(tile.m * self.ring_pitch, chip.line_bytes))

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
-
 from xdsl.dialects.builtin import StringAttr, UnitAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.cube import own_axes
-from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import MatmulOp
-from ascfuse.passes.cube.merging import can_merge, without_axis
 from ascfuse.passes.cube.product import OUTPUT_TYPES, Product
+from ascfuse.passes.schedule import MergeAxisPass
+from ascfuse.passes.schedule.axes import Lists
+from ascfuse.passes.schedule.rewrite import copy_template
 
 
 def templates(kernel: asc.KernelOp) -> list[asc.TemplateOp]:
-    template = kernel.templates[0].clone()
-    while _merge_two_axes(template):
-        pass
+    template = copy_template(next(base for base in kernel.templates if not base.is_scheduled))
+    MergeAxisPass().rewrite(template)
     p = Product(template)
     if isinstance(p.op, MatmulOp) and p.stores and not p.op.bias:
         strides = p.stores[0].stride_of
@@ -34,27 +32,6 @@ def templates(kernel: asc.KernelOp) -> list[asc.TemplateOp]:
     return [template]
 
 
-def _merge_two_axes(template: asc.TemplateOp) -> bool:
-    ops, sizes, block = tensor_ops(template), axis_sizes(template), template.body.block
-    for outer, inner in itertools.permutations([axis for axis, size in sizes.items() if size != 1], 2):
-        slid = (
-            x
-            for op in ops
-            if isinstance(op, asc.CubeOp)
-            for x in (*op.made, *sum(op.summed, ()))
-            if x not in op.over.data
-        )
-        if can_merge(ops, outer, inner, sizes) and {outer, inner}.isdisjoint(slid):
-            values: dict[SSAValue, SSAValue] = {}
-            block.add_ops([without_axis(op, outer, values) for op in ops])
-            axes = axis_ops(template)
-            axes[inner].size = asc.SizeAttr(sizes[outer] * sizes[inner])
-            for op in (*reversed(ops), axes[outer]):
-                block.erase_op(op)
-            return True
-    return False
-
-
 def _fold_bias(p: Product) -> None:
     op = p.op
     add = op.result.get_user_of_unique_use()
@@ -65,7 +42,8 @@ def _fold_bias(p: Product) -> None:
         row = addend.owner.operands[0]
     if not p.takes_bias(row) or not set(asc.axes_of(row)) <= set(asc.axes_of(op.result)):
         return
-    assert isinstance(load := row.owner, Operation) and op.parent
+    load = row.owner
+    assert isinstance(load, Operation) and op.parent
     load.detach()
     op.parent.insert_op_before(load, next(x for x in p.ops if x is not load))
     op.operands, op.bias = [*op.operands, row], UnitAttr()
@@ -110,21 +88,9 @@ def _absorb(op: asc.CubeOp, chain: list[Operation]) -> None:
 
 
 def _schedule(p: Product) -> None:
-    template = p.template
-    outer = {axis: _fresh(p, f"{axis}T") for axis in p.tiled}
-    inner = {axis: _fresh(p, f"{axis}t") for axis in p.tiled}
-    halves = (
-        asc.AxisOp(names[axis], None, kind, [axis])
-        for axis in p.tiled
-        for names, kind in ((outer, "tile_outer"), (inner, "tile_inner"))
-    )
-    template.body.block.insert_ops_after(list(halves), list(axis_ops(template).values())[-1])
-    loops = [*p.batch, *p.b_batch, *p.n.axes, *p.a_batch, *p.m.axes, *p.sums, *filter(None, [p.k])]
-    template.loops = asc.AxesAttr(tuple(outer.get(axis, axis) for axis in loops))
-    template.vectorized = asc.AxesAttr((*inner.values(), *(axis for axis in p.sizes if axis not in loops)))
-
-
-def _fresh(p: Product, name: str) -> str:
-    while name in p.sizes:
-        name += "_"
-    return name
+    """Lists the loops in the order of the cube's one nest."""
+    lists = Lists(p.template)
+    lists.loops = [*p.batch, *p.b_batch, *p.n.axes, *p.a_batch, *p.m.axes, *p.sums, *filter(None, [p.k])]
+    whole = [axis for axis in p.sizes if axis not in lists.loops]
+    lists.vectorized = [lists.split(axis, "tile", None)[1] for axis in p.tiled] + whole
+    lists.save()

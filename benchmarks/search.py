@@ -6,7 +6,7 @@ import ascfuse
 from benchmarks.table import Options, measure, print_table, print_target
 from benchmarks.workloads import ON_THE_CUBE, Workload, workloads
 
-RANKS = range(1, 25)
+CANDIDATES = 24
 
 
 def run(options: Options) -> None:
@@ -16,7 +16,7 @@ def run(options: Options) -> None:
     print_table(
         ("workload", "candidates", "chosen, us", "best, us", "its rank", "loss"),
         [
-            (name, len(ranked), f"{ranked[0]:.1f}", f"{best:.1f}", RANKS[ranked.index(best)], f"{losses[name]:.1%}")
+            (name, len(ranked), f"{ranked[0]:.1f}", f"{best:.1f}", ranked.index(best), f"{losses[name]:.1%}")
             for name in options.worst(losses)
             for ranked, best in [(times[name], min(times[name]))]
         ],
@@ -28,13 +28,4 @@ def run(options: Options) -> None:
 
 
 def _times_by_rank(workload: Workload) -> list[float]:
-    times = []
-    for rank in RANKS:
-        try:
-            program = ascfuse.compile(workload.static, tile_options={"rank": rank})
-        except ascfuse.Error:
-            if not times:
-                raise
-            break  # there are no more candidates
-        times.append(program.profile().time_us)
-    return times
+    return [program.profile().time_us for program in ascfuse.compile(workload.static).tilings(CANDIDATES)]

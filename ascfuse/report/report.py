@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -135,10 +135,10 @@ def make_report(
     timing: Timing,
     chip: Chip,
     l2: str,
-    facts: Mapping[str, KernelFacts],
+    facts: Sequence[KernelFacts],
     least_read_bytes: int,
     least_written_bytes: int,
 ) -> Report:
-    """`facts` is keyed by the names of the kernels in the emitted text."""
-    kernels = tuple(KernelReport(facts.get(launch.kernel, KernelFacts()), launch, chip) for launch in timing.launches)
+    """`facts` has an entry for each launch, in order."""
+    kernels = tuple(KernelReport(*pair, chip) for pair in zip(facts, timing.launches, strict=True))
     return Report(name, chip, l2, kernels, least_read_bytes, least_written_bytes)

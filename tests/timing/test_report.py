@@ -20,7 +20,7 @@ def profile(name="add", blocks=48, count=COUNT, launches=1):
     kernel = handwritten.elementwise(count, blocks, 16256, calibration.APART, grain=256)
     timing = sim.profile(kernel.source(), CHIP, [((count,), handwritten.F16)] * 2, trace=True)
     return make_report(
-        name, Timing(timing.launches * launches), CHIP, "stream", {"kernel": FACTS}, 4 * count, 2 * count
+        name, Timing(timing.launches * launches), CHIP, "stream", [FACTS] * launches, 4 * count, 2 * count
     )
 
 
@@ -66,5 +66,5 @@ def test_the_page_stands_alone_and_names_stay_text():
 
 
 def test_a_program_with_no_launch():
-    report = make_report("empty", Timing(()), CHIP, "stream", {}, 0, 0)
+    report = make_report("empty", Timing(()), CHIP, "stream", [], 0, 0)
     assert report.time_us == 0 and "0 kernels" in str(report) and "0 kernels" in report.to_html()

@@ -120,12 +120,11 @@ class Function:
     def device_files(self) -> dict[str, str]:
         """What builds the function with CANN into a program that runs, checks and times it."""
         inputs, results = (
-            "".join(f"{{{len(x.shape)}, {element_bytes(x.dtype)}, Kind::{x.dtype.upper()}}}, " for x in buffers)[:-2]
+            ", ".join(f"{{{len(x.shape)}, {element_bytes(x.dtype)}, Kind::{x.dtype.upper()}}}" for x in buffers)
             for buffers in (self.inputs, self.results)
         )
-        shapes = [f"{{{', '.join(str(x if isinstance(x, int) else -1) for x in b.shape)}}}" for b in self.inputs]
         return {
-            "main.cpp": _render("main.cpp", name=self.name, inputs=inputs, results=results, shapes=", ".join(shapes)),
+            "main.cpp": _render("main.cpp", name=self.name, inputs=inputs, results=results),
             "CMakeLists.txt": _render("CMakeLists.txt", name=self.name),
         }
 

@@ -83,15 +83,15 @@ class _Lowering:
             for buffer in buffers:
                 self.header.result(role, "", buffer.type, self.names[buffer])
         start = self.tiling.keep("scratch_start", align(graph.workspace.data if graph.workspace else 0, ALIGNMENT))
-        end = start
+        scratch: Size = 0
         for index, group in enumerate(self.launches):
-            end = maximum(end, self._lower_launch(index, group, start))
+            scratch = self.tiling.b.let("scratch", maximum(scratch, self._lower_launch(index, group, start) - start))
         if self.constants:
             ends = [*list(self.constants.values())[1:], self.constant_bytes]
             pieces = zip(self.constants.items(), ends, strict=True)
             self.header.call("Constants", "".join(data.ljust(2 * (to - at), "0") for (data, at), to in pieces))
         dims = [size for buffer in graph.outputs for size in asc.shape_of(buffer)]
-        workspace = field_reader().finish(self.tiling.keep("workspace_bytes", end))
+        workspace = field_reader().finish(self.tiling.keep("workspace_bytes", start + scratch))
         bodies = (self.tiling.finish(), field_reader().finish(*dims), workspace, self.launch.finish())
         host = [function_op(name, body, {}) for name, body in zip(HOST_FUNCTIONS, bodies, strict=True)]
         header = [self.header.body.detach_op(op) for op in list(self.header.body.ops)]

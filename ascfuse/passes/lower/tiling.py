@@ -35,6 +35,7 @@ class Tiling:
         self._dims: dict[str, int] = {}
         self.b = KernelBuilder(lambda name: self.b.result("InputDim", name, i64, self._dims[name]))
         self._taken: set[str] = set()
+        self._passed: set[SSAValue | bool] = set()
         self._read_inputs(graph, names)
         for op in graph.body.block.ops:
             if isinstance(op, asc.CheckOp):
@@ -49,12 +50,13 @@ class Tiling:
         return self.b.finish()
 
     def require(self, condition: Size, message: str) -> None:
-        if (test := self.b.condition(condition)) is not True:
+        if (test := self.b.condition(condition)) is not True and test not in self._passed:
+            self._passed.add(test)
             self.b.call("Require", test, message)
 
     def keep(self, name: str, size: Size) -> Size:
         """Stores a size for the other host functions. It may use the graph's symbols and what was kept before."""
-        if isinstance(size, int) or ((atom := size.atom) and not atom.function):
+        if isinstance(size, int) or size.atom in self._taken:
             return size
         self.b.call("SetField", field := self._field(name), size)
         return self._read(field)
@@ -71,7 +73,10 @@ class Tiling:
         stored = [{role: sizes[role] for role in own.values()} for sizes, own in zip(wanted, roles, strict=True)]
         needed = dict.fromkeys(role for sizes in stored for role in sizes)
         fields = {role: self._field(f"{name}_{role.lstrip('@')}") for role in needed}
-        lets = [op for op in templates[0].body.block.ops if isinstance(op, asc.LetOp)]
+        lets = [op for template in templates for op in template.body.block.ops if isinstance(op, asc.LetOp)]
+        for let in lets:
+            if let.symbol.data in self._dims:
+                raise Error(f"the symbol {let.symbol.data} is already a size of an input", let)
         refusal = f"no template of kernel {name} fits these shapes"
         key: Size = 0
         if len(templates) == 1 and not any(let.choices for let in lets):

@@ -24,11 +24,11 @@ def minimax(basis: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Lawson's method: least squares, again and again, with more weight where the error is large."""
     scale, weight = np.abs(basis).max(axis=0), np.ones_like(target)
     solution = np.zeros(basis.shape[1])
-    for _ in range(200):
+    for _ in range(300):
         root = np.sqrt(weight)
         solution = np.linalg.lstsq(basis / scale * root[:, None], target * root, rcond=None)[0] / scale
         weight *= np.abs(basis @ solution - target)
-        weight = weight / weight.max() + 1e-12
+        weight = weight / weight.max() + 1e-9
     return solution
 
 
@@ -49,11 +49,11 @@ def odd(function, limit: float, degree: int):
 
 
 def saturating(value, complement, limit: float, degree: int, slope: float):
-    """s = x * p(x^2) with s / sqrt(1 + s^2) = value(x), to a relative error in the value."""
+    """s = x + x * p(x^2) with s / sqrt(1 + s^2) = value(x), to a relative error in the value."""
     x = points(0, limit)
     slack = complement(x) * (1 + value(x))
     s = value(x) / np.sqrt(slack)
-    return fit(x * x, s / x, slack * x / s, degree, first=slope)
+    return fit(x * x, s / x - 1, slack * x / s, degree, first=slope - 1)
 
 
 def erf_logit(limit: float, degree: int, relative: float):
@@ -72,16 +72,21 @@ def polynomials() -> Iterator[tuple[str, str, tuple]]:
     yield "ATAN", "atan(x) = x p(x^2)", odd(np.arctan, 1, 8)
     yield "ASIN", "asin(x) = x p(x^2)", odd(np.arcsin, 0.5, 5)
     yield "SINH", "sinh(x) = x p(x^2)", odd(np.sinh, LIMITS["SINH"], 3)
-    for name, limit, degree in (("TANH", 8, 5), ("TANH_SHORT", 4.5, 2)):
+    for name, limit, degree in (("TANH", 8, 6), ("TANH_SHORT", 4.5, 2)):
         result = saturating(np.tanh, lambda x: 2 / (1 + np.exp(2 * x)), limit, degree, 1)
-        yield name, "tanh(x) = s / sqrt(1 + s^2), s = x p(x^2)", result
-    for name, limit, degree in (("ERF", 3.8, 7), ("ERF_SHORT", 2.7, 4)):
-        yield name, "erf(x) = s / sqrt(1 + s^2), s = x p(x^2)", saturating(erf, erfc, limit, degree, 2 / math.pi**0.5)
+        yield name, "tanh(x) = s / sqrt(1 + s^2), s = x + x p(x^2)", result
+    for name, limit, degree in (("ERF", 3.8, 9), ("ERF_SHORT", 2.7, 4)):
+        yield (
+            name,
+            "erf(x) = s / sqrt(1 + s^2), s = x + x p(x^2)",
+            saturating(erf, erfc, limit, degree, 2 / math.pi**0.5),
+        )
     for name, degree, relative in (("ERF_LOGIT", 6, 2**-24), ("ERF_LOGIT_SHORT", 4, 2**-12)):
         yield name, "1 + erf(x) = 2 sigmoid(x p(x^2))", erf_logit(4, degree, relative)
     x = points(0, LIMITS["ERFC"])
     t = x / (x + 2)
-    yield "ERFC", "erfc(x) = exp(t p(t) - x^2), t = x / (x + 2)", fit(t, (np.log(erfc(x)) + x * x) / t, t, 8)
+    exponent = np.log(erfc(x) / (1 - t)) + x * x
+    yield "ERFC", "erfc(x) = exp(t p(t) - x^2) (1 - t), t = x / (x + 2)", fit(t, exponent / t, t, 6)
 
 
 def pi_parts() -> list[np.float32]:

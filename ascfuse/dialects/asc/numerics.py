@@ -122,4 +122,4 @@ class Numerics:
     def _saturated(self, whole: np.ndarray, unsigned: bool) -> np.ndarray:
         limits = np.iinfo(f"{'u' if unsigned else 'i'}{max(BITS[self.result] // 8, 1)}")
         inside = np.where((whole >= limits.min) & (whole < limits.max + 1), whole, 0).astype(limits.dtype)
-        return np.where(whole > limits.max - 1, limits.max, np.where(whole < limits.min, limits.min, inside))
+        return np.where(whole >= limits.max, limits.max, np.where(whole < limits.min, limits.min, inside))

@@ -169,7 +169,8 @@ def sinh(x: Node) -> Node:
 
 def _saturating(x: Node, limit: float, terms: Sequence[float]) -> Node:
     """s / sqrt(1 + s^2) for an odd polynomial s: accurate near 0, exactly 1 far from it, and without a branch."""
-    s = odd_polynomial(clamp(x, limit), terms)
+    x = clamp(x, limit)
+    s = odd_polynomial(x, terms) + x
     return s / (s * s + 1).op("sqrt")
 
 
@@ -196,7 +197,7 @@ def atanh(x: Node) -> Node:
 def erfc(x: Node) -> Node:
     a = abs(x).min(fit.ERFC_LIMIT)
     t = a / (a + 2)
-    tail = (polynomial(t, fit.ERFC) * t - a * a).op("exp")
+    tail = (polynomial(t, fit.ERFC) * t - a * a).op("exp") * (1 - t)
     return select(x < 0, 2 - tail, tail)
 
 

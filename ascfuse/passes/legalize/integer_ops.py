@@ -33,6 +33,8 @@ def divide(x: Int, y: Int, mode: str) -> tuple[Int, Int]:
     if x.bits < 32:
         quotient, remainder = divide(x.resized(32), y.resized(32), mode)
         return quotient.resized(x.bits), remainder.resized(x.bits)
+    if y.value == 0:  # it has no meaning
+        return y, y
     positive = y.bounds[0] >= 0
     mode = "floor" if positive and x.bounds[0] >= 0 else mode
     if y.value and y.value > 0 and y.value.bit_count() == 1:

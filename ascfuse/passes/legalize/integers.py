@@ -181,14 +181,9 @@ class Int:
         other = self.like(other)
         if self.bounds[1] < other.bounds[0] or other.bounds[1] < self.bounds[0]:
             return self.node.graph.constant(0, "i1")
-        if (
-            "i32" not in (self.node.dtype, other.node.dtype)
-            or self.bits <= 16
-            or self.value is not None
-            or other.value is not None
-        ):
-            if floats := self._as_floats(other):
-                return floats[0].equals(floats[1])
+        in_words = self.bits > 16 and self.node.dtype == other.node.dtype == "i32"
+        if not in_words and (floats := self._as_floats(other)):
+            return floats[0].equals(floats[1])
         if self.is_long or other.is_long:
             return self.word.equals(other.word) & self.high.equals(other.high)
         return self.word.equals(other.word)

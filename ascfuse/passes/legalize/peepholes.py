@@ -56,6 +56,13 @@ def _has_reciprocal(x: Node) -> bool:
     return x.kind in ("sqrt", "size", "float") or (x.kind in ("load", "gather") and x.attr[1] == "f16")
 
 
+def _is_modulo(mask: Node, moved: Node, rest: Node) -> bool:
+    """Whether a select adds the divisor to a remainder of the other sign, as exporters spell Python's %."""
+    y = rest.args[1]
+    opposed = rest < 0 if y.value is not None and y.value > 0 else (y < 0).op("xor", rest < 0)
+    return moved is rest + y and mask is ~rest.equals(0) & opposed
+
+
 class Peepholes:
     """Makes the nodes of a source graph. The rule for a kind of op is the method `_on_<kind>`."""
 
@@ -171,6 +178,8 @@ class Peepholes:
     def _on_select(self, mask: Node, a: Node, b: Node) -> Node:
         if mask.kind == "not":
             mask, a, b = mask.args[0], b, a
+        if b.kind == "rem" and b.dtype != REAL and _is_modulo(mask, a, b):
+            return b.args[0].op("mod", b.args[1])
         if mask.kind in ("lt", "le", "gt", "ge") and mask.args in ((a, b), (b, a)) and a.dtype != "i1":
             relation = mask.kind if mask.args[0] is a else MIRRORED[mask.kind]
             kind, on_tie = "max" if relation[0] == "g" else "min", a if relation[1] == "e" else b

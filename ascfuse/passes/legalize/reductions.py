@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 
-from ascfuse.errors import Error
 from ascfuse.passes.legalize.holding import LegalGraph, fits, held, is_exact_in
+from ascfuse.passes.legalize.integer_ops import INTEGER_OPS
 from ascfuse.passes.legalize.integers import Int, choose
 from ascfuse.passes.legalize.nodes import Node, select
 from ascfuse.sizes import at_most, bounds, product
 
 MAX_DYNAMIC_TERMS = 2**28
 """The most terms of an i64 sum whose length is dynamic. The fewer there are, the wider its limbs can be."""
+
+
+def _logarithm(bit: int) -> int:
+    """log(1 + 2^bit) modulo 2^64, by its series."""
+    return sum(-((-(2**bit)) ** n) // (n & -n) * pow(n // (n & -n), -1, 2**64) for n in range(1, 40))
 
 
 class Reducer:
@@ -47,8 +52,10 @@ class Reducer:
 
     def _first(self, mask: Node) -> Node:
         """The first position at which a mask is set."""
-        last = max(self.graph.limit(self.count, "the number of elements under an argmax or argmin") - 1, 0)
+        last = self.graph.limit(self.count, "the number of elements under an argmax or argmin") - 1
         position = self.graph.constant(0, "i32")
+        if last <= 0:
+            return position
         for axis in self.over:
             position = position * self.graph.size(self.graph.sizes[axis], "i32") + self.graph.index(axis)
         position = position.known((0, last))
@@ -94,5 +101,31 @@ class Reducer:
     def _product(self, x: Int) -> Int:
         reach = max(-x.bounds[0], x.bounds[1])
         if x.bits == 64 and reach > 1 and math.log2(reach) * bounds(self.count)[1] >= 31:
-            raise Error("a product of i64 values is not supported", self.graph.at, "take the product in i32 or f32")
+            return self._long_product(x)
         return Int(self._reduce("prod", held(x.node, "i32")), 32).resized(x.bits)
+
+    def _long_product(self, x: Int) -> Int:
+        """A product modulo 2^64, from sums alone. Each factor is a sign, a power of two and a number 4k + 1.
+
+        Those last have logarithms modulo 2^64, which add. Multiplying by 1 + 2^bit clears a bit and leaves the lower
+        ones, until what is left is so near 1 that its logarithm is itself less 1. The exponential runs that backward.
+        """
+
+        def has(bit: int, value: Int) -> Node:
+            return ~(value & 1 << bit).equals(0)
+
+        twos = INTEGER_OPS["cttz"](x)
+        odd = INTEGER_OPS["shr"](x, twos) | 1
+        negative = has(1, odd)
+        odd, logarithm = choose(negative, -odd, odd), x.like(0)
+        steps = {bit: _logarithm(bit) for bit in range(2, 33)}
+        for bit, step in steps.items():
+            logarithm = logarithm + choose(has(bit, odd), x.like(-step), x.like(0))
+            odd = choose(has(bit, odd), odd + (odd << bit), odd)
+        logarithm, result = self._sum(logarithm + odd - 1), x.like(1)
+        for bit, step in steps.items():
+            result = choose(has(bit, logarithm), result + (result << bit), result)
+            logarithm = choose(has(bit, logarithm), logarithm - step, logarithm)
+        result, twos = result * (logarithm + 1), self._sum(twos)
+        result = choose(has(0, self._sum(Int(negative, 64))), -result, result)
+        return choose(twos < 64, INTEGER_OPS["shl"](result, twos), x.like(0))

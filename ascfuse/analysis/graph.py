@@ -18,7 +18,7 @@ def graphs(module: ModuleOp) -> Iterator[asc.GraphOp]:
     for op in list(module.ops):
         if isinstance(op, asc.GraphOp):
             yield op
-        elif isinstance(op, ModuleOp):
+        elif isinstance(op, ModuleOp) and "ascendc.chip" not in op.attributes:
             yield from graphs(op)
         elif op.name == "func.func":
             raise Error("this function is not an asc.graph yet", op, "run convert-linalg-to-asc first")

@@ -94,7 +94,7 @@ def apply(scope: Scope, instruction: str, operands: Sequence[Operand], stored: b
 
 
 def convert(scope: Scope, operand: Operand, types: tuple[str, str], mode: str, stored: bool = False) -> Value:
-    src = moves.spread(scope, operand, axes_in(scope, [operand]))
+    src = operand if isinstance(operand, Value) else moves.spread(scope, operand, ())
     dst = _result(scope, src.shape, types[1].replace("u", "i"), [src], stored)
     scope.add(Compute("Cast", Value(dst.tile, types[1]), (Value(src.tile, types[0]),), mode=mode))
     return dst

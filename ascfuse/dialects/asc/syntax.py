@@ -53,7 +53,7 @@ class AscOp(IRDLOperation):
         definition = cls.get_irdl_definition()
         operands: list[SSAValue] = []
         if definition.operands:
-            operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_operand)
+            operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, lambda: _parse_operand(parser))
         if "value" in cls.CLAUSES:
             properties["value"] = _parse_clause(parser, cls.CLAUSES["value"])
         while (key := parser.parse_optional_keyword_in(cls.CLAUSES)) is not None:
@@ -91,6 +91,15 @@ class AscOp(IRDLOperation):
         for result in self.results:
             printer.print_string(" : ")
             printer.print_attribute(result.type)
+
+
+def _parse_operand(parser: Parser) -> SSAValue:
+    """The syntax gives no operand types, so an operand must be defined before it is used."""
+    operand = parser.parse_unresolved_operand()
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"%{operand.operand_name} is not defined before this use", operand.span)
+    return values[operand.index]
 
 
 def _parse_clause(parser: Parser, kind: type[Attribute]) -> Attribute:

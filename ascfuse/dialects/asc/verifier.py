@@ -24,15 +24,18 @@ def verify_graph(graph: GraphOp) -> None:
     symbols = {str(x) for buffer in graph.inputs for x in shape_of(buffer) if isinstance(x, Expr) and x.atom}
     for buffer in buffers:
         _verify_shape(graph, shape_of(buffer), symbols)
-    _verify_block(graph, graph.body.block, symbols)
+    _verify_block(graph, graph.body.block, symbols, set())
 
 
-def _verify_block(graph: GraphOp, block: Block, symbols: set[str]) -> None:
+def _verify_block(graph: GraphOp, block: Block, symbols: set[str], defined: set[Operation]) -> None:
     axes: dict[str, AxisOp] = {}
     for op in block.ops:
         _verify_place(graph, block, op)
+        if any(isinstance(x.owner, Operation) and x.owner not in defined for x in op.operands):
+            raise Error("an operand is not defined before this use", op)
+        defined.add(op)
         if isinstance(op, KernelOp | TemplateOp):
-            _verify_block(graph, op.body.block, set(symbols))
+            _verify_block(graph, op.body.block, set(symbols), defined)
             continue
         _verify_symbols(op, tuple(sizes_in(op)), symbols)
         for axis in _axes_in(op):

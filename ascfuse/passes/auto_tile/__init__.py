@@ -72,7 +72,7 @@ class AutoTilePass(ModulePass):
 
 def _tiler(template: asc.TemplateOp, chip: Chip) -> Tiler:
     if is_cube(template):
-        from ascfuse.passes.cube import CubeTiler
+        from ascfuse.passes.cube.tiler import CubeTiler
 
         return CubeTiler(template, chip)
     return VectorTiler(template, chip)

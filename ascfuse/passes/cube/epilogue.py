@@ -19,24 +19,21 @@ from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
 from ascfuse.passes.auto_tile.tiler import Let
 from ascfuse.passes.cube.factors import Box
-from ascfuse.passes.cube.geometry import RING_GRAIN
 from ascfuse.passes.cube.product import FRACTAL, MAX_COLUMNS, Product
 from ascfuse.passes.lower.builder import Ref
 from ascfuse.passes.lower.frame import Frame
 from ascfuse.passes.lower.vector import VectorEmitter
 from ascfuse.passes.schedule import MergeAxisPass
-from ascfuse.sizes import Size, align, ceildiv, le, maximum, minimum, product, select, symbol, total
+from ascfuse.sizes import Size, align, ceildiv, le, maximum, minimum, product, select, total
 from ascfuse.target.chips import Chip
 
 STEP_CYCLES = 25
 """About what each step of a plan costs beyond its elements."""
-PITCH = (RING_GRAIN, MAX_COLUMNS, RING_GRAIN)
-"""All that the plan knows of the ring's pitch: least, most and multiple. So one plan serves every tiling."""
-_ANY_PITCH = symbol("ring_pitch", *PITCH)
 
 
 class Epilogue:
-    def __init__(self, p: Product, chip: Chip, pitch: Size = _ANY_PITCH) -> None:
+    def __init__(self, p: Product, chip: Chip, pitch: Size = MAX_COLUMNS) -> None:
+        """`pitch` is that of the ring's rows, which changes nothing in the plan but a stride."""
         self.p, self.chip = p, chip
         strides: dict[str, Size] = dict.fromkeys(asc.axes_of(p.op.result), 0)
         for side, unit in ((p.m, pitch), (p.n, 1)):

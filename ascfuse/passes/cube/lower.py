@@ -19,7 +19,7 @@ from ascfuse.analysis.cube import ACCUMULATORS
 from ascfuse.analysis.graph import choice_of
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
-from ascfuse.passes.cube.epilogue import PITCH, Epilogue
+from ascfuse.passes.cube.epilogue import Epilogue
 from ascfuse.passes.cube.factors import Box, Factor, copy_to_l1, factors, unravel
 from ascfuse.passes.cube.geometry import BIAS_BYTES, Geometry, Tile
 from ascfuse.passes.cube.product import FRACTAL, Product
@@ -117,8 +117,7 @@ class _Kernel:
 
     def vector_core(self, block: Size, half: Size) -> None:
         b = self.b
-        pitch = b.bind("ring_pitch", b.integer(self.g.ring_pitch), *PITCH)
-        emit = Epilogue(self.p, self.frame.chip, pitch).emitter(self.frame, self.tiles)
+        emit = Epilogue(self.p, self.frame.chip, self.g.ring_pitch).emitter(self.frame, self.tiles)
         with self.turns(*self.share_of(block)) as turn:
             b.call("CrossCoreWaitFlag", FILLED)
             emit(turn.box, self.slot(block, turn), half)

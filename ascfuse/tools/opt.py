@@ -15,11 +15,13 @@ from xdsl.printer import Printer
 from xdsl.utils.target import Target
 
 from ascfuse import frontend
+from ascfuse.dialects import DIALECTS
 from ascfuse.errors import Error
 from ascfuse.files import write_file
 from ascfuse.passes.runner import running
 from ascfuse.tools.command import ArgumentParser, read_input, run_command
 from ascfuse.tools.expectations import unmet_expectations
+from ascfuse.tools.irdl import export_irdl
 from ascfuse.tools.pass_pipeline import STEPS, Step, describe_steps, make_step, parse_pipeline
 
 _SPLIT_MARKER = "// -----"
@@ -30,6 +32,7 @@ _SWITCHES = {
     "mlir-print-op-generic": "print ops in generic form",
     "mlir-print-debuginfo": "print locations",
     "mlir-print-ir-after-all": "print the IR to standard error after each pass",
+    "export-irdl": "print the asc and ascendc dialects as IRDL, and read no input",
     "mlir-timing": "print the time of each pass to standard error",
 }
 
@@ -82,6 +85,9 @@ class _Driver:
         self.seconds = defaultdict[str, float](float)
 
     def run(self) -> int:
+        if self.options.export_irdl:
+            self.write(export_irdl([load() for load in DIALECTS.values()]))
+            return 0
         text, filename = read_input(self.options.input)
         outputs: list[str] = []
         errors: list[Error] = []
@@ -96,14 +102,17 @@ class _Driver:
             errors += unmet_expectations(source, filename, next(iter(raised), None)) if verifying else raised
         for error in errors:
             print(error, file=sys.stderr)
-        output = f"{_SPLIT_MARKER}\n".join(outputs)
-        if self.options.output == "-":
-            sys.stdout.buffer.write(output.encode())
-        elif not errors:
-            write_file(Path(self.options.output), output)
+        if self.options.output == "-" or not errors:
+            self.write(f"{_SPLIT_MARKER}\n".join(outputs))
         if self.options.mlir_timing:
             self.print_timing()
         return 1 if errors else 0
+
+    def write(self, output: str) -> None:
+        if self.options.output == "-":
+            sys.stdout.buffer.write(output.encode())
+        else:
+            write_file(Path(self.options.output), output)
 
     def transform(self, source: str, filename: str) -> str:
         context = frontend.make_context(self.options.allow_unregistered_dialect)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascfuse.passes.import_linalg import layout, scalars
-from ascfuse.passes.import_linalg.axes import Dim, coordinate, flat
+from ascfuse.passes.import_linalg.assertions import Assertions
+from ascfuse.passes.import_linalg.axes import Dim, coordinate
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
 from ascfuse.sizes import Size
-
-_INDEX_CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi")
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 class Values:
@@ -22,6 +20,7 @@ class Values:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.of: dict[SSAValue, Scalar | Tensor] = {}
+        self.assertions = Assertions(graph, self.of)
 
     def scalar(self, value: SSAValue) -> Scalar:
         if isinstance(found := self.get(value), Tensor):
@@ -79,7 +78,7 @@ class Values:
             case "tensor.extract":
                 results = [self._extract(op, loops)]
             case "cf.assert":
-                self._assert(op, loops)
+                self.assertions.add(op, self.scalar(op.operands[0]), loops)
                 results = []
             case _:
                 scalars.require_known(self.graph, op)
@@ -99,55 +98,9 @@ class Values:
             return tensor.elements[at]
         return layout.extract(self.graph, tensor, [_narrowest(index) for index in indices], loops)
 
-    def _assert(self, op: Operation, loops: Sequence[Dim]) -> None:
-        condition, message = self.scalar(op.operands[0]), op.get_attr_or_prop("msg")
-        if not isinstance(condition, Node):
-            text = message.data if isinstance(message, StringAttr) else "an assertion failed"
-            layout.require_in_loops(self.graph, condition, flat(loops), text)
-            return
-        value = op.operands[0]
-        parts = value.op.operands if isinstance(value, OpResult) and value.op.name == "arith.andi" else [value]
-        if not all(self._guards_extract(part) or self._guards_division(part) for part in parts):
-            note = "only sizes, and the indices of a tensor.extract, can be checked; remove the assertion"
-            raise self.graph.error("a kernel cannot check this assertion on data", note)
-
-    def _guards_extract(self, condition: SSAValue) -> bool:
-        """Whether the condition only says what a `tensor.extract` beside it checks in any case."""
-        if not isinstance(condition, OpResult) or (compare := condition.op).name != "arith.cmpi":
-            return False
-        (index, limit), kind = compare.operands, scalars.predicate(compare).removesuffix("u")
-        if _limit(self.scalar(limit)) is None:
-            index, limit, kind = limit, index, _MIRRORED.get(kind, kind)
-        value = _limit(self.scalar(limit))
-        for op in compare.parent.ops if compare.parent and value is not None else ():
-            if op.name != "tensor.extract":
-                continue
-            for own, size in zip(op.operands[1:], self.tensor(op.operands[0]).shape, strict=False):
-                implied = {"ge": 0, "gt": -1, "lt": size, "le": size - 1}
-                if _uncast(own) is _uncast(index) and implied.get(kind) == value:
-                    return True
-        return False
-
-    def _guards_division(self, condition: SSAValue) -> bool:
-        """torch-mlir asserts that the operand of a reciprocal is not 0. PyTorch gives infinity there, as we do."""
-        if not isinstance(condition, OpResult) or condition.op.name != "arith.cmpf":
-            return False
-        divisor, zero = condition.op.operands
-        divides = any(use.operation.name == "arith.divf" and use.index == 1 for use in divisor.uses)
-        return divides and scalars.predicate(condition.op) in ("one", "ne") and _limit(self.scalar(zero)) == 0
-
-
-def _limit(scalar: Scalar) -> Size | float | None:
-    return scalar if not isinstance(scalar, Node) else scalar.detail if scalar.kind == "constant" else None
-
-
-def _uncast(value: SSAValue) -> SSAValue:
-    while isinstance(value, OpResult) and value.op.name in _INDEX_CASTS:
-        value = value.op.operands[0]
-    return value
-
 
 def _narrowest(index: Scalar) -> Scalar:
     """A gather takes i32 indices as they are."""
-    widened = isinstance(index, Node) and index.kind == "cast" and index.operands[0].dtype == "i32"
-    return index.operands[0] if isinstance(index, Node) and widened else index
+    if isinstance(index, Node) and index.kind == "cast" and index.operands[0].dtype == "i32":
+        return index.operands[0]
+    return index

@@ -59,6 +59,7 @@ class _Walk:
             if not isinstance(op, func.ReturnOp):
                 self._step(op)
             elif len(self.frames) == 1:
+                self.values.assertions.finish()
                 return Imported(graph, inputs, [self._result(i, value) for i, value in enumerate(op.operands)])
             else:
                 _, left, call = self.frames.pop()
@@ -105,12 +106,12 @@ class _Walk:
             if (callee := self.functions.get(op.callee.string_value())) is None:
                 raise self.graph.error(f"there is no function {op.callee.string_value()}")
             self._enter(callee, op, [values.get(value) for value in op.operands])
+        elif view := structured(op):
+            self._define(op, import_structured(values, view))
         elif not op.results or not isinstance(op.results[0].type, TensorType):
             values.evaluate(op)
         elif op.name in TENSOR_OPS:
             self._define(op, [TENSOR_OPS[op.name](values, op)])
-        elif view := structured(op):
-            self._define(op, import_structured(values, view))
         else:
             scalars.require_known(self.graph, op)
             self._define(op, import_pointwise(values, op))

@@ -44,13 +44,12 @@ class _Nest:
 
     def results(self) -> list[Tensor]:
         kept = [self._kept_loops(i) for i in range(len(self.view.inputs), len(self.tensors))]
-        reduced = [loop for loop in range(len(self.loops)) if loop not in kept[0]]
-        over = flat(self.loops[loop] for loop in reduced)
-        if any({*flat(self.loops)} - {*flat(self.loops[loop] for loop in own)} != {*over} for own in kept[1:]):
+        over, *others = [self._reduced(own) for own in kept] or [()]
+        if any(other != over for other in others):
             raise self.graph.error("the results of this op are reduced over different loops", "split it into two ops")
         if not over:
             return self._tensors(self.values.run(self.view.body, self._arguments(len(self.tensors)), self.loops))
-        reduction = self._reduction(self._arguments(len(self.view.inputs)), flat(self.loops[loop] for loop in reduced))
+        reduction = self._reduction(self._arguments(len(self.view.inputs)), over)
         return self._tensors(reduction.finish(self._init, lambda term: self._contract(term, reduction.over)))
 
     def as_convolution(self) -> list[Tensor] | None:
@@ -61,7 +60,7 @@ class _Nest:
         images = {window.position: (window.image,) for window in windows}
         indices = [images.get(i) or self._index(x) for i, x in enumerate(self.view.maps[0].results)]
         arguments = [read(self.graph, self.tensors[0], indices), *self._arguments(len(self.view.inputs), first=1)]
-        reduction = self._reduction(arguments, flat(dim for loop, dim in enumerate(self.loops) if loop not in kept))
+        reduction = self._reduction(arguments, self._reduced(kept))
         term = reduction.summed_term()
         product = term and self._contract(term, reduction.over, windows)
         return product and self._tensors(reduction.finish(self._init, lambda _: product))
@@ -86,6 +85,9 @@ class _Nest:
                 note = "each index of a result must be a loop of its own, or 0 in a dimension of size 1"
                 raise self.graph.error(f"a result is written through the map {self.view.maps[operand]}", note)
         return kept
+
+    def _reduced(self, kept: Sequence[int]) -> Dim:
+        return flat(dim for loop, dim in enumerate(self.loops) if loop not in kept)
 
     def _tensors(self, nodes: Sequence[Node]) -> list[Tensor]:
         def dims(indexing: AffineMap) -> tuple[Dim, ...]:

@@ -156,7 +156,8 @@ class _Push:
         if (node, moves) not in self._copies:
             self._budget -= 1
             self.met_cube = node.kind in CUBE_KINDS or (node.near_cube and node.kind != "load")
-            if self._budget < 0 or self.met_cube:
+            whole_runs = all(axis in node.free for run, _ in moves for axis in run)
+            if self._budget < 0 or self.met_cube or not whole_runs:
                 raise _RefusedError
             copy = self._copies[node, moves] = self._rebuild(node, moves)
             if copy.kind == node.kind:

@@ -105,7 +105,7 @@ class Drafter:
         ops, sizes = tensor_ops(template), axis_sizes(template)
         order = layout_order(ops, sizes)
         whole = [axis for axis in order if any(axis in whole_axes(op) for op in ops)]
-        rows = typical_count(order[: order.index(whole[0])], sizes)
+        rows = typical_count(itertools.takewhile(lambda axis: axis not in whole or sizes[axis] == 1, order), sizes)
         small = all(is_small(asc.axes_of(tensor_of(op)), sizes) for op in ops)
         outermost = rows == 1 or (rows < SHARED_STEPS and not small)
         tile = dict.fromkeys(order[-1:], 32) | {axis: least_count([axis], sizes) for axis in whole}

@@ -127,7 +127,7 @@ class Cases:
         return self.footprint.bytes(self.smallest_tile(whole)) <= self.chip.usable_ub_bytes
 
     def shape(self, name: str, rows: Sequence[str], dealt: AxisClass, tileable: Collection[str] | None = None) -> Shape:
-        whole = {*rows, *self.needed}
+        whole = {*rows, *self.needed, *(axis for axis in self.order if self.sizes[axis] == 1)}
         tiled: set[str] = set()
         for space in self.spaces:
             count, taken = 1, 0
@@ -170,7 +170,7 @@ class Cases:
 
         waiting = [[axis for axis in c.axes if axis in loops] for c in axis_classes(self.ops, self.sizes, self.order)]
         waiting = sorted(filter(None, waiting), key=lambda axes: axes[0] not in dealt.axes)
-        order = [axis for axis in loops if self.sizes[axis] == 1]
+        order: list[str] = []
         while waiting:
             ready = (a for a in waiting if all(x in order or x not in loops for x in self.stages.outside(a[0])))
             waiting.remove(axes := next(ready, waiting[0]))

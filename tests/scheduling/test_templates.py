@@ -1,0 +1,109 @@
+"""Every template that a graph gets is right, not only the winner, and is just its recorded steps."""
+
+import pytest
+from scheduled import FUSE, GENERATE, after, assert_same, inputs_for, names, workload
+
+import ascfuse
+from ascfuse.builder import Graph
+
+
+def softmax(g, x, over):
+    e = g.op("exp", g.op("sub", x, g.reduce("max", x, over)))
+    return g.op("div", e, g.reduce("sum", e, over))
+
+
+def weight_gradient(g):
+    x = g.input("mn")
+    return [g.op("sub", x, g.reduce("max", x, "n")), g.reduce("sum", g.op("mul", x, x), "m")]
+
+
+def rotary(g):
+    x = g.input("mn")
+    low, high = (g.split(x, "n", "p", start) for start in (0, 21))
+    return [g.op("mul", g.concat([g.op("neg", high), low], "pp", "j"), g.input("j"))]
+
+
+def joined(g):
+    return g.concat([g.op("abs", g.input("mp")), g.input("mq")], "pq", "j")
+
+
+# For each graph: its axes, what it computes, and the templates that it gets. Sizes in capitals are dynamic.
+GRAPHS = {
+    "bias": ("m=M n=N", lambda g: [g.op("add", g.input("mn"), g.input("n"))], "tiled"),
+    "softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "n")], "full_load tiled split"),
+    "column softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "m")], "full_load tiled split"),
+    "scattered sum": ("m=M p=P n=N", lambda g: [g.reduce("sum", g.input("mpn"), "mn")], "full_load tiled split"),
+    "argmax": ("m=M n=N", lambda g: [g.reduce("argmax", g.input("mn"), "n")], "full_load tiled split"),
+    "weight gradient": ("m=M n=N", weight_gradient, "full_load tiled split"),
+    "narrow rows": ("m=M n=3", lambda g: [softmax(g, g.input("mn"), "n")], "full_load full_load_dense"),
+    "two transposes": (
+        "m=M p=P n=N",
+        lambda g: [g.op("add", g.op("add", g.input("mpn"), g.input("npm")), g.input("mnp"))],
+        "tiled",
+    ),
+    "transposed sum": (
+        "m=M n=N",
+        lambda g: [g.reduce("sum", g.op("mul", g.input("mn"), g.input("nm")), "n")],
+        "full_load tiled split",
+    ),
+    "concat": ("m=M p=P q=Q", lambda g: [g.op("mul", joined(g), g.input("m"))], "tiled tiled_offsets"),
+    "small tails": ("m=M p=3 q=1", lambda g: [joined(g)], "tiled tiled_dense"),
+    "softmax of a concat": (
+        "m=M p=P q=Q",
+        lambda g: [softmax(g, joined(g), "j")],
+        "tiled full_load_offsets tiled_offsets uneven_offsets",
+    ),
+    "rotary": ("m=M n=42 p=21", rotary, "tiled tiled_dense"),
+    "gather": ("m=M n=N p=P", lambda g: [g.gather("mn", "n", g.input("mp", "i32"))], "tiled tiled_resident"),
+}
+
+
+def build(name):
+    axes, compute, _ = GRAPHS[name]
+    g = Graph("g")
+    for axis, size in (item.split("=") for item in axes.split()):
+        g.axis(axis, int(size) if size.isdigit() else size)
+    for value in compute(g):
+        g.output(value)
+    return g
+
+
+TEMPLATES = [(name, template) for name, (*_, templates) in GRAPHS.items() for template in templates.split()]
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_templates_on_offer(name):
+    assert names(after(build(name), GENERATE)) == GRAPHS[name][2].split()
+
+
+@pytest.mark.parametrize("name, template", TEMPLATES)
+def test_each_template_in_turn(name, template):
+    g = build(name)
+    program = ascfuse.compile(str(after(g, f"{GENERATE},asc-auto-tile{{template={template}}}")))
+    for m, n in ((37, 131), (3, 1031)):
+        inputs = inputs_for(g.graph, M=m, N=n, P=13, Q=n)
+        assert_same(program.run(*inputs), g, inputs)
+
+
+@pytest.mark.parametrize("name, template", TEMPLATES)
+def test_replaying_the_steps_gives_the_same_template(name, template):
+    g = build(name)
+    (made,) = (t for t in after(g, GENERATE).kernels[0].templates if t.sym_name.data == template)
+    (replayed,) = after(g, f"{FUSE},{made.attributes['steps'].data}").kernels[0].templates
+    replayed.sym_name, replayed.score = made.sym_name, made.score
+    assert str(replayed) == str(made)
+
+
+@pytest.mark.parametrize(
+    "name, loops",
+    [
+        ("bias_add", "nTbmT"),
+        ("middle_broadcast", "bnTmT"),
+        ("rope", "mTcb"),
+        ("softmax_masked", "cmTb"),
+        ("repeat_kv", "cbmnTb1"),
+    ],
+)
+def test_the_loops_that_a_broadcast_operand_lacks_are_innermost(name, loops):
+    (template,) = after(workload(name), GENERATE).kernels[0].templates
+    assert template.loops.data == (f"{loops}B", f"{loops}b")

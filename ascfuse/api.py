@@ -187,7 +187,7 @@ class Program:
         symbols, launches = bind_symbols(self.inputs, shapes), self._launches(shapes)
         signature = list(zip(shapes, _dtypes(self.inputs), strict=True))
         timing = sim.profile(self._source(), self.chip, signature, l2, _index_bound(launches), trace)
-        facts = {launch.entry: self._facts(launch, symbols) for launch in launches}
+        facts = [self._facts(launch, symbols) for launch in launches]
         read, written = (
             sum(_number(product(x.shape), symbols) * asc.element_bytes(x.dtype) for x in buffers)
             for buffers in (self.inputs, self.results)

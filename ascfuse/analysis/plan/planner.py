@@ -14,6 +14,21 @@ from ascfuse.analysis.plan.steps import Loop, TrapUnlessZero
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Tile, Value
 from ascfuse.dialects import asc
 
+RESULT_NAMES = {
+    "add": "total",
+    "sub": "difference",
+    "mul": "product",
+    "div": "quotient",
+    "max": "larger",
+    "min": "smaller",
+    "exp": "power",
+    "sqrt": "root",
+    "abs": "magnitude",
+    "select": "chosen",
+    "concat": "joined",
+    "split": "piece",
+}
+
 
 def plan_loop(nest: Nest, shared: Shared, parent: Scope | None = None) -> Loop:
     scope = Scope(nest, shared, parent)
@@ -34,7 +49,7 @@ def plan_loop(nest: Nest, shared: Shared, parent: Scope | None = None) -> Loop:
             scope.name = item.op.result.name_hint or item.op.kind.data
             scope.define(item.op.result, reductions.begin(scope, item.op))
         elif scope.uses[result := item.results[0]] and not _joins(item, items[position + 1 : position + 2]):
-            scope.name = result.name_hint or _default_name(item)
+            scope.name = result.name_hint or _default_name(scope, item)
             scope.define(result, _plan_op(scope, item, items[position - 1] if position else None))
     if parent is None and shared.bad_index:
         scope.add(TrapUnlessZero(shared.bad_index))
@@ -62,12 +77,17 @@ def _joins(op: Operation, following: list) -> bool:
     return any(isinstance(x, asc.ElementwiseOp) and elementwise.fused_product(x, op) for x in following)
 
 
-def _default_name(op: Operation) -> str:
+def _default_name(scope: Scope, op: Operation) -> str:
     if isinstance(op, asc.ReduceOp):
         return op.kind.data
     if isinstance(op, asc.ViewOp):
         return op.memory.name_hint or "data"
-    return "mask" if asc.dtype_of(op.results[0]) == "i1" else "tmp"
+    dtype, kind = asc.dtype_of(op.results[0]), op.name.removeprefix("asc.")
+    if kind == "convert" and isinstance(source := scope[op.operands[0]], Value):
+        return f"{source.tile.name.removesuffix('_' + source.dtype)}_{dtype}"
+    if kind == "mul" and op.operands[0] is op.operands[1]:
+        return "square"
+    return "mask" if dtype == "i1" else RESULT_NAMES.get(kind, "value")
 
 
 def _plan_op(scope: Scope, op: Operation, before: object) -> Operand:

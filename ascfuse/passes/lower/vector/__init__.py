@@ -19,6 +19,9 @@ from ascfuse.passes.lower.vector.site import Site, storage_type
 from ascfuse.sizes import Size, ceildiv, exact_quotient, floordiv, le, maximum, minimum, product
 from ascfuse.target.instructions import TYPE_BYTES
 
+ONE_AS_BITS = 0x3F800000
+"""Floats that are not negative are ordered as their bits are."""
+
 EMITTERS: dict[type[s.Step], Callable[[Site, Any], None]] = {
     s.Compute: compute.compute,
     s.Expand: compute.expand,
@@ -35,9 +38,14 @@ EMITTERS: dict[type[s.Step], Callable[[Site, Any], None]] = {
 
 def lower_vector(template: asc.TemplateOp, frame: Frame) -> None:
     emitter = VectorEmitter(plan_of(template, frame.chip), frame)
+    frame.b.pipe()
     emitter.bypass_l2()
     emitter.declare()
     emitter.emit()
+
+
+def _names(batch: s.Batch) -> str:
+    return ", ".join(dict.fromkeys(transfer.value.tile.name for transfer in batch.transfers))
 
 
 class VectorEmitter:
@@ -72,8 +80,9 @@ class VectorEmitter:
     def declare(self) -> None:
         """Sets up the queues and the temporaries, and computes what depends on no data."""
         for name, queue in self.plan.queues.items():
-            size = self.region_bytes[name]
-            self.queues[name] = self.b.queue(f"{name}_queue", queue.position, queue.depth, queue.buffers, size)
+            size, held = self.region_bytes[name], {x.name for x in self.plan.buffers.slot_of if x.queue == name}
+            title = held.pop() if len(held) == 1 else queue.position.removeprefix("vec")
+            self.queues[name] = self.b.queue(f"{title}_queue", queue.position, queue.depth, queue.buffers, size)
         if None in self.region_bytes:
             self.bases[None] = self.b.get(self.b.buffer("temp_buffer", self.region_bytes[None]), "f32", "temps")
         self._steps(self.plan.setup)
@@ -104,29 +113,29 @@ class VectorEmitter:
                 self._close(step.batch)
             elif isinstance(step, s.TrapUnlessZero):
                 self.b.sync("V", "S")
-                with self.b.when(self.b.value("bad_index", self.site.ref(step.flag, "i32"))):
+                with self.b.when(le(ONE_AS_BITS, self.b.value("distance_bits", self.site.ref(step.flag, "i32")))):
                     self.b.call("Trap")
             else:
                 self._prepare(step)
                 EMITTERS[type(step)](self.site, step)
 
     def _prepare(self, step: s.Step) -> None:
-        """Declares the tiles that a vector step is the first to use, and waits for the steps that it depends on."""
+        """Waits for the vector steps that this one depends on, and declares the tiles that it is the first to use."""
         values = list(step.values())
-        for value in values:
-            if value.tile not in self.site.refs:
-                self._declare(value)
         slots = [self.plan.buffers.slot_of[value.tile] for value in values]
         written = slots if isinstance(step, s.Table | s.Exchange) else slots[:1]
         if not self.written.isdisjoint(slots) or not self.read.isdisjoint(written):
             self._barrier()
         self.read.update(slots)
         self.written.update(written)
+        for value in values:
+            if value.tile not in self.site.refs:
+                self._declare(value)
 
     def _declare(self, value: Value) -> None:
         place = self._place(value.tile, storage_type(value.dtype))
         is_base = place == self.bases[value.tile.queue] and value.tile.queue
-        self.site.refs[value.tile] = place if is_base else self.b.view(value.tile.name, place)
+        self.site.refs[value.tile] = place if is_base else self.b.view(value.tile.name + "_tile" * bool(value.tile.queue), place)
 
     def _place(self, tile: Tile, dtype: str) -> Ref:
         offset = self.offsets[self.plan.buffers.slot_of[tile]]
@@ -173,7 +182,9 @@ class VectorEmitter:
         b, queue = self.b, self.queues[batch.queue]
         first = min(batch.transfers, key=lambda x: self.offsets[self.plan.buffers.slot_of[x.value.tile]] != 0).value
         name = first.tile.name if len(batch.transfers) == 1 else "inputs" if batch.is_load else "outputs"
-        self.bases[batch.queue] = b.alloc(queue, first.dtype, f"{name}_in" if batch.is_load else name)
+        if batch.is_load:
+            b.comment(f"Copy in {_names(batch)}.")
+        self.bases[batch.queue] = b.alloc(queue, first.dtype, f"{name}_in" if batch.is_load else f"{name}_tile")
         if batch.is_load:
             has_indices = any(isinstance(x, Value) for transfer in batch.transfers for x in transfer.indices)
             if has_indices:
@@ -182,13 +193,14 @@ class VectorEmitter:
             if has_indices:
                 b.sync("S", "V")
             b.enqueue(queue, self.bases[batch.queue])
-            self.bases[batch.queue] = b.dequeue(queue, first.dtype, name)
+            self.bases[batch.queue] = b.dequeue(queue, first.dtype, f"{name}_tile")
         for transfer in batch.transfers:
             self._declare(transfer.value)
 
     def _close(self, batch: s.Batch) -> None:
         b, queue, base = self.b, self.queues[batch.queue], self.bases[batch.queue]
         if not batch.is_load:
+            b.comment(f"Copy out {_names(batch)}.")
             b.enqueue(queue, base)
             name = batch.transfers[0].value.tile.name if len(batch.transfers) == 1 else "outputs"
             base = self.bases[batch.queue] = b.dequeue(queue, base.dtype, f"{name}_out")

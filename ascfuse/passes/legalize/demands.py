@@ -13,9 +13,8 @@ NARROW = ("f16", "bf16")
 ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "round": "round", "roundeven": "rint"}
 """The ops that round to a whole number, and the mode of `Cast` that does so."""
 
-_KEEP_RELATIVE_ERROR = frozenset(
-    f"asc.{kind}" for kind in "mul div neg abs max min relu select cast broadcast transpose concat split".split()
-)
+_MOVES = ("select", "cast", "broadcast", "transpose", "concat", "split")
+_KEEP_RELATIVE_ERROR = frozenset(f"asc.{kind}" for kind in ("mul", "div", "neg", "abs", "max", "min", "relu", *_MOVES))
 _STEPS = frozenset(f"asc.{kind}" for kind in (*ROUNDINGS, "rem", "mod", "floordiv", "convert"))
 
 

@@ -6,6 +6,7 @@ an i8, an i64 in an i32, and a 0 or 1 in a mask.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 
 from xdsl.ir import Operation
@@ -71,7 +72,7 @@ def fits(x: Node, dtype: str) -> bool:
     if dtype[0] == "i":
         return within(x.bounds, LIMITS[dtype])
     if x.value is not None:
-        return rounded(x.value, dtype) == x.value or x.value != x.value
+        return rounded(x.value, dtype) == x.value or math.isnan(x.value)
     return x.dtype == dtype or (dtype == "f16" and x.dtype in ("i1", "i8"))
 
 

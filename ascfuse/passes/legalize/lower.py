@@ -14,6 +14,7 @@ from ascfuse.passes.legalize.integer_ops import INTEGER_OPS
 from ascfuse.passes.legalize.integers import Int, choose
 from ascfuse.passes.legalize.nodes import Graph, Node, select
 from ascfuse.passes.legalize.numbers import FORMATS
+from ascfuse.passes.legalize.order import depth_first
 from ascfuse.passes.legalize.peepholes import REAL
 from ascfuse.passes.legalize.reductions import Reducer
 
@@ -29,7 +30,7 @@ _MASK_OPS: dict[str, Callable[..., Node]] = {
 
 def lower(source: Graph, stores: Sequence[Node]) -> tuple[LegalGraph, list[Node]]:
     """The legal graph, and its stores in order."""
-    nodes = source.live(stores)
+    nodes = list(depth_first(source, stores))
     lowering = _Lowering(LegalGraph(source.sizes, source.at), _roundings(nodes))
     for node in nodes:
         lowering.add(node)
@@ -161,7 +162,8 @@ class _Lowering:
         return joined.known((min(x.bounds[0] for x in pieces), max(x.bounds[1] for x in pieces)))
 
     def _on_split(self, node: Node, x: Node) -> Node:
-        assert isinstance(op := node.at, asc.SplitOp)
+        op = node.at
+        assert isinstance(op, asc.SplitOp)
         if op.along.data[0] not in x.axes:
             return x
         x = held(x, "f16") if x.dtype == "i1" else x

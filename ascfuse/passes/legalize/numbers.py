@@ -84,7 +84,9 @@ def _quotient(x: float, y: float) -> float:
 
 
 def _extreme(pick: Callable[..., float]) -> Callable[[float, float], float]:
-    return lambda x, y: math.nan if x != x or y != y else pick(x, y, key=lambda z: (z, math.copysign(1, z)))
+    return lambda x, y: (
+        math.nan if math.isnan(x) or math.isnan(y) else pick(x, y, key=lambda z: (z, math.copysign(1, z)))
+    )
 
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -92,7 +94,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "div": _quotient,
     "max": _extreme(max),
     "min": _extreme(min),
-    "relu": lambda x: 0 if x <= 0 else x,
+    "relu": lambda x: _extreme(max)(x, 0.0),
     "exp": lambda x: math.inf if x > 709 else math.exp(x),
     "log": lambda x: math.log(x) if x > 0 else -math.inf if x == 0 else math.nan,
     "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,

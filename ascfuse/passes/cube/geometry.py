@@ -15,8 +15,6 @@ from ascfuse.sizes import Size, align, ceildiv, le, maximum, minimum, product, s
 from ascfuse.target.chips import BLOCK_BYTES, Chip
 
 MAX_BUFFERS = 4
-MAX_BAND = 8
-"""Tiles of M in a band. Longer bands read B from HBM less often, but start with a longer burst of misses."""
 RING_SLOTS = 3
 RING_GRAIN = 64
 """Rows of the ring are padded to a multiple of this many elements, so that each starts on a sector."""
@@ -56,8 +54,9 @@ class Tile:
 class Geometry:
     """K arrives in packets, which queue in L1. A panel is all the packets of one factor for one tile.
 
-    If a panel of B fits in L1, it is `kept` there: each core takes a run of tiles that share it. Otherwise the cores
-    take tiles in turn, band by band of A's panels, so that those who work at one time share their operands in L2.
+    A core is fastest on one panel of B for many tiles: the panel is `kept` in L1 if it fits, and otherwise no other
+    core competes for it in L2. So if L2 holds A, each core takes a run of tiles, panel after panel of B. If not, the
+    cores take tiles in turn, and sweep A together once for each `band` of B's panels.
     """
 
     def __init__(self, p: Product, tile: Tile, packet: Size, blocks: Size, chip: Chip, let: Let) -> None:
@@ -70,21 +69,21 @@ class Geometry:
         self.b_size = let("b_size", tile.b_rows * depth)
         room = tile.l1_bytes // tile.item
         panel = let("panel", maximum(self.packets, 2) * self.b_size)
-        a_panel_bytes = let("a_panel_bytes", self.packets * self.a_size * tile.item)
-        self.a_cached = let("a_cached", le(a_panel_bytes * tile.a_panels, chip.l2_bytes // 2))
-        """Whether L2 holds A from one panel of B to the next."""
-        shared = le(2, minimum(self.share, tile.a_panels))
-        self.kept = let(
-            "kept", le(panel + 2 * self.a_size, room) * shared * maximum(self.a_cached, le(tile.b_panels, 1))
-        )
+        panel_bytes = let("panel_bytes", self.packets * depth * tile.item)
+        cache = chip.l2_bytes // 2
+        a_stays = maximum(le(panel_bytes * tile.a_rows * tile.a_panels, cache), le(tile.b_panels, 1))
+        most_panels = let("most_panels", cache // (panel_bytes * tile.b_rows))
+        panel_fits = let("panel_fits", le(panel + 2 * self.a_size, room))
+        is_worth = maximum(panel_fits, le(blocks, minimum(tile.b_panels, most_panels)))
+        self.in_runs = let("in_runs", a_stays * is_worth * le(2, minimum(self.share, tile.a_panels)))
+        self.kept = let("kept", self.in_runs * panel_fits)
+        self.band = let("band", maximum(minimum(minimum(most_panels, blocks), tile.b_panels), 1))
         fitting = let("fitting", room // (self.a_size + self.b_size))
         buffers = minimum(fitting, select(self.kept, (room - panel) // self.a_size, fitting))
         self.buffers = let("buffers", maximum(minimum(buffers, MAX_BUFFERS), 1))
         self.b_slots = let("b_slots", maximum(self.kept * self.packets, self.buffers))
         self.fits = le(2, fitting) * le(1, tile.step) * le(tile.sum_bytes, chip.l0c_bytes) * le(tile.n, MAX_COLUMNS)
         self.accumulators = let("accumulators", 1 + le(2 * tile.sum_bytes, chip.l0c_bytes))
-        band = minimum(chip.l2_bytes // 4 // maximum(a_panel_bytes, 1), MAX_BAND)
-        self.band = let("band", maximum(select(self.kept, tile.a_panels, minimum(band, tile.a_panels)), 1))
         self.ring_slots = let("ring_slots", maximum(minimum(self.share, RING_SLOTS), 1))
         self.ring_pitch = align(tile.n, RING_GRAIN)
         self.slot_size = let("slot_size", align(tile.m * self.ring_pitch, chip.line_bytes))

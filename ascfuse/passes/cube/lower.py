@@ -75,24 +75,25 @@ class _Kernel:
     def share_of(self, block: Size) -> tuple[Size, Size]:
         """A core's first tile, and how many it has."""
         g, tiles = self.g, self.tile.count
-        first = self.b.let("first_tile", select(g.kept, block * tiles // g.blocks, block))
+        first = self.b.let("first_tile", select(g.in_runs, block * tiles // g.blocks, block))
         if tiles == g.share * g.blocks:
             return first, g.share
-        count = select(g.kept, (block + 1) * tiles // g.blocks - first, ceildiv(tiles - block, g.blocks))
+        count = select(g.in_runs, (block + 1) * tiles // g.blocks - first, ceildiv(tiles - block, g.blocks))
         return first, self.b.let("turns", minimum(count, g.share))
 
     @contextmanager
     def turns(self, first: Size, count: Size) -> Iterator[Turn]:
-        """Tiles are numbered by shared batch, band, panel of B and panel of A."""
+        """Tiles are numbered by shared batch, band, panel of A and panel of B. For runs, a band is one panel."""
         b, p, g, t = self.b, self.p, self.g, self.tile
         with b.loop("turn", 0, count) as turn:
-            index = b.let("tile", first + turn * select(g.kept, 1, g.blocks))
+            index = b.let("tile", first + turn * select(g.in_runs, 1, g.blocks))
             per_batch = t.a_panels * t.b_panels
             within = b.let("within", index % per_batch) if p.batch else index
-            band = 0 if g.band == t.a_panels else b.let("band_start", within // (g.band * t.b_panels) * g.band)
-            width = b.let("band_width", minimum(g.band, t.a_panels - band))
-            within = b.let("in_band", maximum(within - band * t.b_panels, 0))
-            a_panel, b_panel = b.let("a_panel", band + within % width), b.let("b_panel", within // width)
+            band = b.let("band", select(g.in_runs, 1, g.band))
+            start = 0 if band == t.b_panels else b.let("band_start", within // (band * t.a_panels) * band)
+            width = 1 if band == 1 else band if t.b_panels % band == 0 else minimum(band, t.b_panels - start)
+            within = b.let("in_band", within % (band * t.a_panels))
+            a_panel, b_panel = b.let("a_panel", within // width), b.let("b_panel", start + within % width)
 
             counts = {axis: ceildiv(size, self.tiles.get(axis, 1)) for axis, size in p.sizes.items()}
             places = unravel(index // per_batch, p.batch, counts)

@@ -1,4 +1,4 @@
-"""The template of a cube kernel: axes merged, the product turned to suit its store, and what the cube can do folded in."""
+"""The template of a cube kernel: axes merged, the product turned to suit its store, bias and rounding folded in."""
 
 from __future__ import annotations
 

@@ -123,12 +123,15 @@ class CubeTiler:
         depth = maximum(minimum(wanted, room) // (tile.item * tile.grain), 1) * tile.grain
         return let("packet", minimum(depth, maximum(p.depth, 1)))
 
-    def copy_cycles(self, rows: Size, row_bytes: Size, pitch_bytes: Size, rate: float) -> Size:
-        """`target.copies.copy_cost`, over sizes and for an average alignment."""
+    def charged(self, row_bytes: Size, pitch_bytes: Size) -> Size:
+        """What memory moves for one row of a copy: `target.copies.copy_cost`, over sizes and for an average start."""
         chip = self.chip
         ragged = isinstance(pitch_bytes, int) and not divisible(pitch_bytes, chip.sector_bytes)
-        charged = row_bytes + chip.line_bytes * 3 // 4 if ragged else align(row_bytes, chip.sector_bytes)
-        return rows * maximum(charged, round(chip.cube_burst_cycles * rate)) // round(rate)
+        return row_bytes + chip.line_bytes * 3 // 4 if ragged else align(row_bytes, chip.sector_bytes)
+
+    def copy_cycles(self, rows: Size, row_bytes: Size, pitch_bytes: Size, rate: int) -> Size:
+        least = round(self.chip.cube_burst_cycles * rate)
+        return rows * maximum(self.charged(row_bytes, pitch_bytes), least) // rate
 
     def cost(self, g: Geometry, epilogue: Size, let: Let) -> Size:
         """The slowest pipe's time for all tiles of a core, or HBM's, plus the filling and draining of the pipeline."""
@@ -151,7 +154,8 @@ class CubeTiler:
 
         a_axes = [slide.image for slide in p.slides] or p.m.axes
         load_a = let("load_a", load(p.a, t.a_rows if p.slides else t.m, a_axes, p.m.transposed, t.b_panels))
-        load_b = let("load_b", load(p.b, t.n * p.taps, p.n.axes, p.n.transposed, t.a_panels))
+        b_readers = select(maximum(g.in_runs, eq(g.band, g.blocks)), ceildiv(g.blocks, t.b_panels), t.a_panels)
+        load_b = let("load_b", load(p.b, t.n * p.taps, p.n.axes, p.n.transposed, b_readers))
         b_loads = select(g.kept, ceildiv(g.share, t.a_panels), g.share)
         loads = let("load_cycles", g.share * load_a + b_loads * load_b)
 
@@ -163,10 +167,11 @@ class CubeTiler:
         round_trips = (loads + g.share * (maximum(mmad, l0) + g.packets * chip.load_latency)) // g.buffers
 
         a_bytes, b_bytes = (p.count(asc.axes_of(view.result)) * t.item for view in (p.a, p.b))
-        b_reads = select(le(b_bytes, chip.l2_bytes // 2 * p.count(p.batch)), 1, ceildiv(t.a_panels, g.band))
-        hbm = (a_bytes + b_bytes * b_reads + p.count(asc.axes_of(p.op.result)) * item) // round(
-            chip.hbm_rate / chip.clock_mhz
-        )
+        sweeps = select(le(a_bytes, chip.l2_bytes // 2 * p.count(p.batch)), 1, ceildiv(t.b_panels, g.band))
+        stored = p.count(asc.axes_of(p.op.result)) * item
+        if p.direct_store:
+            stored = stored * self.charged(t.n * item, pitch * item) // (t.n * item)
+        hbm = (a_bytes * sweeps + b_bytes + stored) // round(chip.hbm_rate / chip.clock_mhz)
         # The first packets of all cores miss L2 together.
         first = ceildiv(load_a + load_b, g.packets)
         steady = maximum(maximum(work + first, loads + ceildiv(mmad, g.packets)), maximum(round_trips, hbm))

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerAttr, i1
+from xdsl.dialects.builtin import IntegerAttr, i1, i64
 from xdsl.ir import Operation
 
 from ascfuse.dialects.asc.attributes import FLOATS
@@ -62,7 +62,10 @@ def integer(value: int) -> Code:
 
 def arithmetic(op: Operation, operands: Sequence[Code]) -> Code:
     """The value of an `arith` op on i64 or i1."""
-    name, is_condition = op.name, op.results[0].type == i1 if len(op.results) == 1 else False
+    name, type = op.name, op.results[0].type
+    is_condition = type is not i64 and type != i64
+    if is_condition and type != i1:
+        raise Error("arithmetic in Ascend C functions is on i64 and i1", op)
     if name == "arith.constant" and isinstance(value := op.properties["value"], IntegerAttr):
         return Code("true" if value.value.data else "false", narrow=True) if is_condition else integer(value.value.data)
     if name in _ARITHMETIC and not is_condition:
@@ -101,7 +104,8 @@ def negation(test: Code) -> Code:
 
 
 def _comparison(op: Operation) -> str | None:
-    assert isinstance(predicate := op.properties["predicate"], IntegerAttr)
+    predicate = op.properties["predicate"]
+    assert isinstance(predicate, IntegerAttr)
     return _COMPARISONS[predicate.value.data] if predicate.value.data < len(_COMPARISONS) else None
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from xdsl.dialects import func
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute
 
 from ascfuse.backend.expressions import SUM, Code, negation
-from ascfuse.backend.names import Namespace, variable_name
+from ascfuse.backend.names import RESERVED, Namespace, variable_name
 from ascfuse.backend.printer import BodyPrinter, task_of
 from ascfuse.dialects.ascendc.arguments import Hole
 from ascfuse.dialects.ascendc.ops import CallOp
@@ -18,6 +18,7 @@ from ascfuse.errors import Error
 _KERNEL_MODES = {"aiv_only": "AIV_MODE", "mix_aiv_1_0": "AIV_MODE", "aic_only": "AIC_MODE"}
 """How the CPU debugger runs each task type. The others are MIX_MODE."""
 
+_PARAMETERS = frozenset(("tiling", "inputs", "results", "constants", "workspace", "stream", "dims"))
 _BASES = {"InputAddress": "inputs", "ResultAddress": "results"}
 _OFFSETS = {"ConstantsAddress": "constants", "WorkspaceAddress": "workspace"}
 _HOMES = {"tiling": ("InputDim", "SetField", "Require"), "launch": ("Launch", *_BASES, *_OFFSETS)}
@@ -48,12 +49,13 @@ class HostPrinter(BodyPrinter):
         super().__init__(function, callees)
         if function.body.block.args:
             raise Error("a host function has no arguments: it reads the tiling struct", function)
+        self.names = Namespace(RESERVED | _PARAMETERS)
         self.state = state
         self.on_cpu = on_cpu
         self.role = function.sym_name.data
 
-    def type_of(self, type: Attribute, at: Operation) -> str:
-        return "uint8_t *const" if isinstance(type, AddressType) else super().type_of(type, at)
+    def type_of(self, type: Attribute) -> str:
+        return "uint8_t *const" if isinstance(type, AddressType) else super().type_of(type)
 
     def returns(self, op: func.ReturnOp) -> None:
         values = [self.code(value).text for value in op.operands]
@@ -103,7 +105,8 @@ class HostPrinter(BodyPrinter):
     def _launch(self, op: CallOp) -> None:
         callee, (blocks, *arguments) = self.invocation(op, is_entry=True)
         task = task_of(self.callees[str(op.arguments.data.values[0])][1])
-        if self.on_cpu:
+        if self.on_cpu:  # Huawei's debugger reads eight bytes of every argument
+            arguments = [f"int64_t({x})" if x.lstrip("-").isdigit() else x for x in arguments]
             self.line(f"SetKernelMode(KernelMode::{_KERNEL_MODES.get(task or '', 'MIX_MODE')});")
             self.line(f"ICPU_RUN_KF({', '.join([callee, blocks, *arguments])});")
         else:

@@ -13,21 +13,22 @@ from contextlib import contextmanager
 
 MAX_LENGTH = 64
 
-_RESERVED = frozenset(
-    """alignas alignof and asm auto bitand bitor bool break case catch char class compl concept const consteval
+_KEYWORDS_AND_MACROS = """
+    alignas alignof and asm auto bitand bitor bool break case catch char class compl concept const consteval
     constexpr constinit continue decltype default delete do double else enum explicit export extern false float for
     friend goto if inline int long mutable namespace new noexcept not nullptr operator or private protected public
     register requires restrict return short signed sizeof static struct switch template this throw true try typedef
     typeid typename typeof union unsigned using virtual void volatile while xor
     alloca assert complex errno half imaginary linux major minor sigmask std stderr stdin stdout unix i386 I B0
     blockIdx blockDim gridDim threadIdx warpSize
-    tiling inputs results constants workspace stream dims""".split()
-)
-_HEADERS = frozenset(
-    """kernel_operator tikicpulib acl assert complex ctype dlfcn endian errno error fcntl features fenv float
+"""
+RESERVED = frozenset(_KEYWORDS_AND_MACROS.split())
+
+_HEADERS = """
+    kernel_operator tikicpulib acl assert complex ctype dlfcn endian errno error fcntl features fenv float
     inttypes limits locale malloc math memory pthread sched securec semaphore setjmp signal stdarg stdbool stddef
-    stdint stdio stdlib string strings time unistd wchar wctype alloca elf link""".split()
-)
+    stdint stdio stdlib string strings time unistd wchar wctype alloca elf link
+"""
 """A function's header must not hide one of these, whatever the include path."""
 
 
@@ -49,13 +50,13 @@ def variable_name(name: str) -> str:
 def function_name(name: str) -> str:
     """snake_case, as given where that is possible. It also names files."""
     cleaned = "_".join(_words(name)) or "function"
-    return f"f_{cleaned}" if cleaned[0].isdigit() or cleaned.lower() in _HEADERS else cleaned
+    return f"f_{cleaned}" if cleaned[0].isdigit() or cleaned.lower() in _HEADERS.split() else cleaned
 
 
 class Namespace:
     """Hands out identifiers that differ from all those in scope."""
 
-    def __init__(self, reserved: frozenset[str] = _RESERVED, ignore_case: bool = False) -> None:
+    def __init__(self, reserved: frozenset[str] = RESERVED, ignore_case: bool = False) -> None:
         self._reserved = reserved
         self._key = str.lower if ignore_case else str
         self._taken: dict[str, int] = {}

@@ -82,12 +82,13 @@ class BodyPrinter:
         self.values: dict[SSAValue, Code] = {}
         self.names = Namespace()
         self.indent = INDENT
+        self._parameters: Sequence[str] = ()
         self._dtype = "f32"
         """The element type of the last tensor argument."""
 
     def parameters(self) -> str:
         block = self.function.body.block
-        names = self._name_arguments(self.function, block, "arg")
+        names = self._parameters = self._name_arguments(self.function, block, "arg")
         return ", ".join(f"{c_type(x.type, self.function)} {name}" for x, name in zip(block.args, names, strict=True))
 
     def body(self) -> str:
@@ -100,23 +101,34 @@ class BodyPrinter:
         else:
             self.lines.append(self.indent + text)
 
-    def declare(self, value: SSAValue, name: str, initial: str | None) -> None:
-        assert isinstance(op := value.owner, Operation)
-        variable = self.names.claim(variable_name(name))
-        qualifier = "" if isinstance(value.type, types.ObjectType) else "const "
-        self.line(f"{qualifier}{self.type_of(value.type, op)} {variable}{f' = {initial}' if initial else ''};")
-        self.values[value] = Code(variable, narrow=value.type == i1)
+    def _paragraph(self) -> None:
+        """Leaves a blank line, unless this is the start of a block or follows a comment."""
+        if self.lines and (last := self.lines[-1].strip()) and not last.endswith("{") and not last.startswith("//"):
+            self.lines.append("")
 
-    def type_of(self, type: Attribute, at: Operation) -> str:
-        return c_type(type, at)
+    def declare(self, value: SSAValue, name: str, initial: str | None) -> None:
+        name = variable_name(name)
+        variable = self.names.claim(
+            name + "Local" * (name in self._parameters and isinstance(value.type, types.LocalType))
+        )
+        qualifier = "" if isinstance(value.type, types.ObjectType) else "const "
+        self.line(f"{qualifier}{self.type_of(value.type)} {variable}{f' = {initial}' if initial else ''};")
+        self.values[value] = Code(variable, narrow=value.type is not i64 and value.type == i1)
+
+    def type_of(self, type: Attribute) -> str:
+        return c_type(type, self.function)
 
     def define(self, op: Operation, code: Code, name: str = "") -> None:
         """Makes `code` the value of a pure op: through a variable if it has a name, or would be hard to read."""
         result = op.results[0]
-        if name or len(code.text) > (MAX_INLINED if result.has_one_use() else MAX_REPEATED):
-            if name or not (result.has_one_use() and next(iter(result.uses)).operation.name == "ascendc.let"):
-                return self.declare(result, name or "t", code.text)
-        self.values[result] = code
+        is_long = len(code.text) > MAX_REPEATED and (
+            (user := result.get_user_of_unique_use()) is None
+            or (len(code.text) > MAX_INLINED and user.name != "ascendc.let")
+        )
+        if name or is_long:
+            self.declare(result, name or "t", code.text)
+        else:
+            self.values[result] = code
 
     def code(self, value: SSAValue) -> Code:
         if value not in self.values:
@@ -128,8 +140,6 @@ class BodyPrinter:
             if isinstance(op, CallOp):
                 self.call(op)
             elif op.name.startswith("arith."):
-                if any(value.type != i64 and value.type != i1 for value in op.results):
-                    raise Error("arithmetic in Ascend C functions is on i64 and i1", op)
                 self.define(op, expressions.arithmetic(op, [self.code(value) for value in op.operands]))
             elif isinstance(op, func.ReturnOp):
                 self.returns(op)
@@ -143,6 +153,8 @@ class BodyPrinter:
     def _control(self, op: Operation) -> None:
         if op.results:
             raise Error(f"{op.name} with results cannot be printed as Ascend C", op)
+        if self.indent == INDENT and not isinstance(op, scf.IfOp):
+            self._paragraph()
         with self.names.scope():
             if isinstance(op, scf.ForOp):
                 start, stop, step = (self.code(value) for value in op.operands)
@@ -179,6 +191,8 @@ class BodyPrinter:
         name = op.variable.data if op.variable else ""
         if call.style == "statement":
             return self.statement(op, name)
+        if call.name == "DeQue":  # where a stage starts: compute, or copy out
+            self._paragraph()
         arguments = self.arguments(op, values)
         if call.name == "SetGlobalBuffer":
             arguments[1] = f"reinterpret_cast<__gm__ {C_TYPES[self._dtype]} *>({arguments[1]})"
@@ -204,8 +218,7 @@ class BodyPrinter:
             case "Let" | "View":
                 self.declare(op.results[0], name or "t", self.arguments(op, values)[0])
             case "Comment":
-                if self.lines and not self.lines[-1].endswith("{"):
-                    self.lines.append("")
+                self._paragraph()
                 self.lines.append(f"{self.indent}// {comment_text(str(values[0]))}".rstrip())
             case "Invoke":
                 callee, arguments = self.invocation(op, is_entry=False)

@@ -99,8 +99,8 @@ class KernelBuilder(ScalarBuilder):
     def pipe(self) -> SSAValue:
         """The kernel's one `TPipe`."""
         if self._pipe is None:
-            with self.at_top():
-                self._pipe = self.result("Declare", "pipe", object_type(PipeType))
+            op = OPS["Declare"](Arguments(()), (), object_type(PipeType), "pipe")
+            self._pipe = self.add_first(op).results[0]
         return self._pipe
 
     def queue(self, name: str, position: str | tuple[str, str], depth: int, buffers: Size, bytes: Size) -> SSAValue:
@@ -185,7 +185,8 @@ class KernelBuilder(ScalarBuilder):
             return argument
         if isinstance(argument, Ref):
             operands.append(argument.tensor)
-            assert isinstance(type := argument.tensor.type, ObjectType)
+            type = argument.tensor.type
+            assert isinstance(type, ObjectType)
             cast = None if type.data[0] == argument.dtype else argument.dtype
             if isinstance(argument.offset, int):
                 return Hole(cast, argument.offset)

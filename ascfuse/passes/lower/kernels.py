@@ -137,10 +137,10 @@ def _summary(template: asc.TemplateOp, choice: asc.ChoiceOp) -> str:
     ops = op_names(template)
     listed = ", ".join(ops[:MAX_OPS_SHOWN]) + (f" and {len(ops) - MAX_OPS_SHOWN} more" if ops[MAX_OPS_SHOWN:] else "")
     sizes = tile_sizes(template).items()
-    tiles = " x ".join(f"{size} of {axis}" if isinstance(size, int) else axis for axis, size in sizes)
+    tiles = ", ".join(f"{axis} = {size if isinstance(size, int) else '?'}" for axis, size in sizes)
     blocks = choice.blocks.data
     place = f"on {blocks} block{'s' * (blocks != 1)}" if isinstance(blocks, int) else "sized by the host"
-    return f"Template {template.sym_name.data}: tiles of {tiles or 'one element'}, {place}.\nFuses {listed}."
+    return f"Template {template.sym_name.data}: tiles of [{tiles}], {place}.\nFuses {listed}."
 
 
 def _structure(block: Block, numbers: dict[SSAValue, int]) -> Iterator[object]:

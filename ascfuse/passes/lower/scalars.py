@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascfuse.dialects.ascendc.arguments import HOLE, Arguments
 from ascfuse.dialects.ascendc.ops import NAMES, OPS, CallOp, ScopeOp
@@ -50,6 +51,10 @@ class ScalarBuilder:
         self.block.add_op(op)
         return op
 
+    def add_first(self, op: Operation) -> Operation:
+        Rewriter.insert_op(op, InsertPoint.at_start(self._prologue))
+        return op
+
     @contextmanager
     def at_top(self) -> Iterator[None]:
         """Builds before everything else in the function."""
@@ -61,8 +66,7 @@ class ScalarBuilder:
     def finish(self, *results: Size) -> Block:
         """The function's body, without what turned out not to be needed."""
         self.add(func.ReturnOp.create(operands=[self.integer(result) for result in results]))
-        assert (first := self.body.first_op)
-        self.body.insert_ops_before([self._prologue.detach_op(op) for op in list(self._prologue.ops)], first)
+        Rewriter.inline_block(self._prologue, InsertPoint.at_start(self.body))
         _prune(self.body)
         return self.body
 

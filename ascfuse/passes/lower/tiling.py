@@ -123,7 +123,8 @@ class Tiling:
             cost = b.let("cost", lets.resolve(choice.cost.data))
             record: dict[str, Size] = {best["cost"]: cost}
             loses_ties: Size = 1
-            assert isinstance(kernel := template.parent_op(), asc.KernelOp)
+            kernel = template.parent_op()
+            assert isinstance(kernel, asc.KernelOp)
             if any(other.score for other in kernel.templates):
                 record[best["score"]] = score = lets.resolve(template.score.data if template.score else 0)
                 loses_ties = le(score, self._current("best_score", best["score"]))
@@ -225,5 +226,6 @@ class _Lets:
         return substitute(size, self.values)
 
     def _compute(self, name: str) -> None:
-        assert (value := self.waiting.pop(name).be)
+        value = self.waiting.pop(name).be
+        assert value
         self.values[name] = self.b.let(name, substitute(value.data, self.values))

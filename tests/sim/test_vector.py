@@ -73,7 +73,7 @@ CASES = [
         for name, function in {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}.items()
     ),
     *(
-        case(f"{name}(d, a, 4096)", function(X))
+        case(f"{name}(d, a, 4096)", function(X.astype("f8")).astype("f4"))
         for name, function in {"Exp": np.exp, "Ln": np.log, "Sqrt": np.sqrt}.items()
     ),
     case("Abs(d, a, 2)", floats(1, 2), floats(-1, 2)),

@@ -35,6 +35,11 @@ def _estimate(exact: Callable[[np.ndarray], np.ndarray]) -> Function:
     return estimate
 
 
+def _rounded_once(function: np.ufunc) -> Function:
+    """Through f64, since the last bits of NumPy's f32 functions depend on the host's processor."""
+    return lambda x, out: function(x, out, dtype="f8")
+
+
 def _shift_left(x: np.ndarray, amount: np.ndarray, out: np.ndarray) -> None:
     """A signed shift keeps the sign bit."""
     sign = np.iinfo(x.dtype).min
@@ -56,8 +61,8 @@ FUNCTIONS: dict[str, Function] = {
         "Min Mins": minimum,
         "Axpy MulAddDst": _multiply_add,
         "FusedMulAdd": lambda a, b, out: np.add(a * out, b, out),
-        "Exp": np.exp,
-        "Ln": np.log,
+        "Exp": _rounded_once(np.exp),
+        "Ln": _rounded_once(np.log),
         "Sqrt": np.sqrt,
         "Rsqrt": _estimate(lambda x: 1 / np.sqrt(x)),
         "Reciprocal": _estimate(np.reciprocal),

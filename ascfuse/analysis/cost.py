@@ -45,6 +45,11 @@ class Work:
     rates: dict[Term, list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0] * 4))
 
 
+def _overlapped(core: Size, memory: Size) -> Size:
+    """Two buffers hide the shorter of the two times almost wholly, but not when they are nearly equal."""
+    return maximum(maximum(core, memory), floordiv(9 * (core + memory), 16))
+
+
 class Cost:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.chip, self.geometry = plan, plan.chip, plan.geometry
@@ -73,7 +78,7 @@ class Cost:
                 busiest = let("busiest", floordiv(16 * busiest, sixteenths))
             elif not body.on_one_core:
                 memory = memory * blocks
-            cycles = cycles + maximum(busiest, memory) + floordiv(others, rounds)
+            cycles = cycles + _overlapped(busiest, memory) + floordiv(others, rounds)
         start = round(chip.block_start_us * chip.clock_mhz)
         fixed = round(chip.launch_us(1) * chip.clock_mhz) + chip.load_latency + chip.store_latency
         barrier = round(chip.barrier_us * chip.clock_mhz) + 2 * chip.load_latency
@@ -154,16 +159,24 @@ class Cost:
             self._add(VECTOR, instruction.overhead if row else 4, shape.outer)
             self._flat(name, value)
 
+    def _conflicts(self, name: str, value: Value) -> None:
+        """An operand that stands still is in the bank groups of every other repeat of one that moves."""
+        self._add(VECTOR, INSTRUCTIONS[name].wide_cycles * value.bits / (16 * REPEAT_BYTES), value.axes)
+
     def _add_step(self, step: s.Step) -> None:
         match step:
             case s.Compute() if all(x.shape == step.dst.shape for x in step.sources):
                 self._flat(step.instruction, step.dst, max(x.tile.bits for x in (step.dst, *step.sources)))
             case s.Compute() if all(x.shape == step.dst.shape or not x.axes for x in step.sources):
                 self._flat(step.instruction, step.dst)
+                self._conflicts(step.instruction, step.dst)
             case s.Compute():
                 self._strided(step.instruction, step.dst)
+                if any(x.tile.is_expanded for x in step.sources):
+                    self._conflicts(step.instruction, step.dst)
             case s.Fold():
                 self._strided(step.instruction, step.src)
+                self._conflicts(step.instruction, step.src)
             case s.Place():
                 self._strided("Adds", step.dst if step.dst_at is None or step.src.tile.is_expanded else step.src)
             case s.Expand():
@@ -219,7 +232,7 @@ class Cost:
             return
         gaps = abs(shape.run[-1][1]) if shape.run and isinstance(shape.run[-1][1], int) else 1
         waste = 0 if is_aligned else chip.line_bytes
-        self._add(pipe, chip.vector_burst_cycles / 2 + waste / chip.vector_copy_rate, outer)
+        self._add(pipe, chip.vector_burst_cycles + waste / chip.vector_copy_rate, outer)
         self._add(pipe, size * gaps / chip.vector_copy_rate, shape.axes)
         self._add(MEMORY, (waste + 8) * per_byte, outer)
         self._add(MEMORY, size * gaps * per_byte, shape.axes)

@@ -37,7 +37,8 @@ class Plan:
         self.body = plan_loop(build_nest(ops, schedule), shared)
         self.setup = shared.setup
         self.queues = shared.queues
-        self.buffers = Buffers(self.setup, self.body, {name: queue.buffers for name, queue in self.queues.items()})
+        copies = {name: queue.buffers for name, queue in self.queues.items()}
+        self.buffers = Buffers(self.setup, self.body, copies, schedule.tiles)
         self.exchanges = dict(_exchanges(self.body, ()))
         """Each exchange among the cores, with the loops around it."""
 

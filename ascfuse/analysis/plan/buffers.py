@@ -1,17 +1,18 @@
 """Gives tiles their room in UB.
 
-A *region* is a queue's buffer, or the one buffer of temporaries. It is a row of *slots*, and tiles of one shape whose
+A *region* is a queue's buffer, or the temporaries. It is a row of *slots*, and tiles of one shape whose
 lives do not overlap take turns in a slot. UB use is thus linear in each tile size, which lets the tiler solve for it.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
-from ascfuse.analysis.plan.steps import Compute, Loop, Step
+from ascfuse.analysis.plan.steps import Compute, Fold, Loop, Place, Step
 from ascfuse.analysis.plan.tiles import Extents, Shape, Tile
 from ascfuse.sizes import Size, align, ceildiv, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
@@ -19,6 +20,8 @@ from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
 BANK_BYTES = 2 * REPEAT_BYTES
 """Addresses this far apart are in the same bank group. Two sources should differ by half of it."""
 BLOCK = Shape((), (), 1)
+LOW, HIGH = "low", "high"
+"""The two buffers of temporaries."""
 
 
 class Room(NamedTuple):
@@ -39,13 +42,21 @@ class Slot:
     room: Room
 
 
+class Layout(NamedTuple):
+    places: dict[Slot, tuple[str, Size]]
+    """The buffer of each slot, and its offset there in bytes."""
+    sizes: dict[str, Size]
+    """The bytes of each buffer, in the order of their addresses."""
+
+
 class Buffers:
-    def __init__(self, setup: Sequence[Step], body: Loop, copies: Mapping[str, int]) -> None:
+    def __init__(self, setup: Sequence[Step], body: Loop, copies: Mapping[str, int], tiled: Container[str]) -> None:
         """`copies` says how many buffers each queue has."""
+        self.tiled = tiled
         self.body = body
         self.regions: dict[str | None, list[Slot]] = defaultdict(list)
         self.slot_of: dict[Tile, Slot] = {}
-        self._free: dict[tuple[str | None, Shape, int], list[Slot]] = defaultdict(list)
+        self._free: dict[object, list[Slot]] = defaultdict(list)
         for tile in dict.fromkeys(tile for step in setup for tile in step.tiles()):
             self._take(tile)
         self._assign(body, 0)
@@ -54,7 +65,7 @@ class Buffers:
         self.padding = 0
         for name, slots in self.regions.items():
             times = copies[name] if name else 1
-            self.padding += times * BANK_BYTES * (len(slots) > 1 or name is not None)
+            self.padding += BANK_BYTES * (times if name else 3)
             for slot in slots:
                 self.rooms[slot.room] += times
 
@@ -69,54 +80,84 @@ class Buffers:
                 self._assign(step, depth + 1)
             for tile in tiles:
                 if last[tile] == position:
-                    self._free[tile.queue, tile.shape, tile.spare].append(self.slot_of[tile])
+                    self._free[tile.queue, tile.shape.run].append(self.slot_of[tile])
 
     def _take(self, tile: Tile) -> None:
-        free = self._free[tile.queue, tile.shape, tile.spare]
-        # Best a slot that is just wide enough; else widen one, unless it is a mask's, which is next to nothing.
-        usable = [slot for slot in free if (slot.room.bits == 1) == (tile.bits == 1)]
-        slot = min(usable, key=lambda s: (s.room.bits < tile.bits, abs(s.room.bits - tile.bits)), default=None)
+        """Best is a free slot that is just wide enough. Else one is widened, but not a mask's, which is tiny."""
+        free = self._free[tile.queue, tile.shape.run]
+        usable = [slot for slot in free if (slot.room.bits == 1) == (tile.bits == 1) and self._holds(slot.room, tile)]
+        slot = min(
+            usable,
+            key=lambda s: (s.room.shape != tile.shape, s.room.bits < tile.bits, abs(s.room.bits - tile.bits)),
+            default=None,
+        )
         if slot is None:
             slot = Slot(Room(tile.shape, tile.bits, tile.spare))
             self.regions[tile.queue].append(slot)
         else:
             free.remove(slot)
-            slot.room = slot.room._replace(bits=max(slot.room.bits, tile.bits))
+            slot.room = Room(slot.room.shape, max(slot.room.bits, tile.bits), max(slot.room.spare, tile.spare))
         self.slot_of[tile] = slot
+
+    def _holds(self, room: Room, tile: Tile) -> bool:
+        """A tile outside the loops may also use the slot of one that has more rows, once that is free."""
+        if room.shape == tile.shape:
+            return room.bits <= 64 if tile.bits <= 64 else room.bits > 64
+        rows = [axis for axis in room.shape.outer if axis in tile.shape.outer or axis not in self.tiled]
+        return tile.depth == 0 and room.bits >= tile.bits and room.shape._replace(outer=tuple(rows)) == tile.shape
 
     def bytes(self, capacity: Extents) -> Size:
         """All the UB that is used, at most."""
         return self.padding + total(room.bytes(capacity) * count for room, count in self.rooms.items())
 
-    def layout(self, capacity: Extents) -> tuple[dict[Slot, Size], dict[str | None, Size]]:
-        """Each slot's offset and each region's size, in bytes. Every queue buffer starts in the same bank group."""
+    def layout(self, capacity: Extents) -> Layout:
+        """Places the slots so that few instructions meet a bank conflict.
+
+        Slots are of two colours, such that operands which would collide differ in colour. One colour is shifted by
+        half the bank groups. Its temporaries lie below the queues and the others above, so mostly in other banks.
+        """
         shifted = _shifted_slots(self.body.walk(), self.slot_of)
-        offsets: dict[Slot, Size] = {}
-        sizes: dict[str | None, Size] = {}
-        for name, slots in self.regions.items():
+        temporaries = self.regions.get(None, [])
+        regions = {
+            LOW: [slot for slot in temporaries if slot in shifted],
+            **{name: slots for name, slots in sorted(self.regions.items(), key=str, reverse=True) if name},
+            HIGH: [slot for slot in temporaries if slot not in shifted],
+        }
+        layout = Layout({}, {})
+        for name, slots in regions.items():
             end: Size = 0
-            is_shifted = False
-            for slot in sorted(slots, key=lambda s: (s.room.shape == BLOCK, s in shifted)):
-                if slot in shifted and not is_shifted and (len(slots) > 1 or name):
-                    end, is_shifted = end + REPEAT_BYTES, True
-                offsets[slot] = end
-                end = end + slot.room.bytes(capacity)
-            sizes[name] = end + REPEAT_BYTES * (is_shifted and name is not None)
-        return offsets, sizes
+            small = 0
+            for slot in sorted(slots, key=lambda s: (s.room.shape == BLOCK, s in shifted, s.room.bits)):
+                if slot in shifted and not small:
+                    small = REPEAT_BYTES
+                layout.places[slot] = name, end + small
+                if slot.room.shape == BLOCK:
+                    small += BLOCK_BYTES
+                else:
+                    end = end + slot.room.bytes(capacity)
+            if slots:
+                layout.sizes[name] = end + align(small, BANK_BYTES)
+        return layout
 
 
 def _shifted_slots(steps: Iterable[Step], slot_of: Mapping[Tile, Slot]) -> set[Slot]:
-    """The slots to move by half the banks, so that few instructions read two sources from one bank group."""
+    """Two sources collide if they move in step, and a result collides with a source that moves at another pace."""
     partners: dict[Slot, Counter[Slot]] = defaultdict(Counter)
     for step in steps:
-        if isinstance(step, Compute):
-            read = (*step.sources, step.dst) if step.instruction in ("Axpy", "FusedMulAdd") else step.sources
-            slots = dict.fromkeys(slot_of[x.tile] for x in read if x.bits > 1 and not x.tile.is_expanded)
-            for slot in slots:
-                partners[slot].update({other: 4 ** len(step.dst.axes) for other in slots if other is not slot})
+        if isinstance(step, Compute | Fold | Place):
+            dst, *sources = step.values()
+            accumulates = not isinstance(step, Compute) or step.instruction in ("Axpy", "FusedMulAdd")
+            read = [x for x in (*sources, *[dst] * accumulates) if x.bits > 1]
+            pairs = [*combinations(read, 2), *((dst, x) for x in read if x.tile.bits != dst.tile.bits > 1)]
+            weight = 4 ** max(len(x.axes) for x in (dst, *sources))
+            for a, b in ((slot_of[x.tile], slot_of[y.tile]) for x, y in pairs):
+                if a is not b:
+                    partners[a][b] += weight
+                    partners[b][a] += weight
     shifted: set[Slot] = set()
+    busiest_last = sorted(partners, key=lambda slot: partners[slot].total())
     for _ in range(3):
-        for slot, others in reversed(partners.items()):
-            if sum(n if (other in shifted) == (slot in shifted) else -n for other, n in others.items()) > 0:
+        for slot in busiest_last:
+            if sum(n if (other in shifted) == (slot in shifted) else -n for other, n in partners[slot].items()) > 0:
                 shifted ^= {slot}
     return shifted

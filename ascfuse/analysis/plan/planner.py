@@ -41,8 +41,8 @@ def plan_loop(nest: Nest, shared: Shared, parent: Scope | None = None) -> Loop:
             reductions.combine(scope, item.ops)
         elif isinstance(item, Accumulate):
             scope.name = "partial"
-            partial = reductions.within_tile(scope, item.op)
-            reductions.accumulate(scope, item.op.kind.data, scope[item.op.result], partial)
+            op = item.op
+            reductions.accumulate(scope, op.kind.data, scope[op.result], reductions.input_of(scope, op), op.over.data)
         elif isinstance(item, asc.StoreOp):
             transfers.store(scope, item)
         elif isinstance(item, Begin):
@@ -113,7 +113,7 @@ def _plan_op(scope: Scope, op: Operation, before: object) -> Operand:
             operand = scope.take(op.input)
             return operand if isinstance(operand, Scalar) else Value(operand.tile, dtype)
         case asc.ReduceOp():
-            return reductions.within_tile(scope, op)
+            return reductions.reduce(scope, reductions.kind_of(op), reductions.input_of(scope, op), op.over.data)
         case asc.ConcatOp():
             return moves.concat(scope, op)
         case asc.SplitOp():

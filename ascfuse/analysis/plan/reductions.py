@@ -15,6 +15,7 @@ from ascfuse.sizes import at_most
 from ascfuse.target.chips import REPEAT_BYTES
 
 INSTRUCTION = {"sum": "Add", "prod": "Mul", "max": "Max", "min": "Min"}
+LONG_ROW = 1024
 
 
 def kind_of(op: asc.ReduceOp) -> str:
@@ -33,9 +34,8 @@ def identity(kind: str, dtype: str) -> Scalar:
     return Scalar({"sum": 0, "prod": 1, "max": -limit, "min": limit - 1}[kind], dtype)
 
 
-def within_tile(scope: Scope, op: asc.ReduceOp) -> Value:
-    src = moves.spread(scope, scope.take(op.input), scope.geometry.vectorized(asc.axes_of(op.input)))
-    return reduce(scope, kind_of(op), src, op.over.data)
+def input_of(scope: Scope, op: asc.ReduceOp) -> Value:
+    return moves.spread(scope, scope.take(op.input), scope.geometry.vectorized(asc.axes_of(op.input)))
 
 
 def reduce(scope: Scope, kind: str, src: Value, over: Sequence[str]) -> Value:
@@ -81,16 +81,24 @@ def begin(scope: Scope, op: asc.ReduceOp) -> Value:
     return scope.fill(scope.new(scope.geometry.vectorized(asc.axes_of(op.result)), dtype), identity(kind_of(op), dtype))
 
 
-def accumulate(scope: Scope, kind: str, accumulator: Operand, partial: Value) -> None:
-    """A tile is reduced by itself before it joins the rest, which keeps the rounding error of long sums small."""
+def accumulate(scope: Scope, kind: str, accumulator: Operand, src: Value, over: Sequence[str]) -> None:
+    """A tile is reduced by itself before it joins the rest, which keeps the rounding error of long sums small.
+
+    That gains nothing if the tile is a few long rows, so those are folded straight in.
+    """
     assert isinstance(accumulator, Value)
-    scope.add(Compute(INSTRUCTION[kind], accumulator, (partial, accumulator)))
+    row = scope.geometry.whole.get(accumulator.axes[-1], 0) if accumulator.axes else 0
+    if accumulator.axes != src.axes and accumulator.axes[-1:] == src.axes[-1:] and at_most(LONG_ROW, row):
+        scope.add(Fold(INSTRUCTION[kind], accumulator, src))
+    else:
+        scope.add(Compute(INSTRUCTION[kind], accumulator, (reduce(scope, kind, src, over), accumulator)))
 
 
 def combine(scope: Scope, ops: Sequence[asc.ReduceOp]) -> None:
     accumulators = tuple(scope.as_tile(scope[op.result]) for op in ops)
-    parts = tuple(scope.new(x.shape, x.dtype, "parts") for x in accumulators)
-    for part in parts:
+    room = {(x.shape, x.dtype): scope.new(x.shape, x.dtype, "parts") for x in accumulators}
+    for part in room.values():
         part.tile.spare = EXCHANGE_GRAIN * (scope.shared.chip.vector_cores + 1) * part.bits // 8
+    parts = tuple(room[x.shape, x.dtype] for x in accumulators)
     identities = tuple(identity(op.kind.data, x.dtype) for op, x in zip(ops, accumulators, strict=True))
     scope.add(Exchange(tuple(INSTRUCTION[op.kind.data] for op in ops), identities, accumulators, parts))

@@ -128,9 +128,7 @@ def _checked(scope: Scope, operand: Operand, bound: Size) -> Value:
     if scope.shared.bad_index is None:
         flag = scope.shared.bad_index = scope.lasting(scope.geometry.shape((), "f32"), "f32", "bad_index")
         scope.shared.setup.append(filling(flag, Scalar(0.0, "f32")))
-    reductions.accumulate(
-        scope, "max", scope.shared.bad_index, reductions.reduce(scope, "max", distance, distance.axes)
-    )
+    reductions.accumulate(scope, "max", scope.shared.bad_index, distance, distance.axes)
     return clamped
 
 

@@ -53,7 +53,7 @@ class AscOp(IRDLOperation):
         definition = cls.get_irdl_definition()
         operands: list[SSAValue] = []
         if definition.operands:
-            operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, lambda: _parse_operand(parser))
+            operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, lambda: defined_operand(parser))
         if "value" in cls.CLAUSES:
             properties["value"] = _parse_clause(parser, cls.CLAUSES["value"])
         while (key := parser.parse_optional_keyword_in(cls.CLAUSES)) is not None:
@@ -93,7 +93,7 @@ class AscOp(IRDLOperation):
             printer.print_attribute(result.type)
 
 
-def _parse_operand(parser: Parser) -> SSAValue:
+def defined_operand(parser: Parser) -> SSAValue:
     """The syntax gives no operand types, so an operand must be defined before it is used."""
     operand = parser.parse_unresolved_operand()
     values = parser.ssa_values.get(operand.operand_name, ())

@@ -172,11 +172,11 @@ class VectorTiler:
         views = [x.value for step in self.plan.body.walk() if isinstance(step, Open) for x in step.batch.transfers]
         last = schedule.layout[-1] if schedule.layout else None
         granules: dict[str, int] = {}
-        for burst in (chip.line_bytes, chip.sector_bytes, BLOCK_BYTES):
+        for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES):
             for axis in self.open:
                 needed = math.lcm(geometry.multiple.get(axis, 1), geometry.grain[axis] if axis == last else 1)
                 sizes = [x.bits // 8 for x in views if last in x.axes and axis in dict(x.shape.run)]
-                liked = min(burst, chip.line_bytes if axis == last else chip.sector_bytes) // min(sizes, default=burst)
+                liked = burst // min(sizes, default=burst)
                 size = bounds(schedule.sizes[axis])[1]
                 granule = math.lcm(needed, max(liked, 1))
                 granules[axis] = granule if size >= granule else max(align(int(size), needed), needed)

@@ -52,9 +52,9 @@ class VectorEmitter:
     def __init__(self, plan: Plan, frame: Frame) -> None:
         self.plan, self.frame, self.b = plan, frame, frame.b
         self.site = Site(plan, frame)
-        self.offsets, self.region_bytes = plan.buffers.layout(self.site.capacity)
+        self.layout = plan.buffers.layout(self.site.capacity)
         self.queues: dict[str, SSAValue] = {}
-        self.bases: dict[str | None, Ref] = {}
+        self.bases: dict[str, Ref] = {}
         """The start of the temporaries, and of the buffer that each queue has handed out."""
         self.read: set[object] = set()
         self.written: set[object] = set()
@@ -79,12 +79,16 @@ class VectorEmitter:
 
     def declare(self) -> None:
         """Sets up the queues and the temporaries, and computes what depends on no data."""
-        for name, queue in self.plan.queues.items():
-            size, held = self.region_bytes[name], {x.name for x in self.plan.buffers.slot_of if x.queue == name}
-            title = held.pop() if len(held) == 1 else queue.position.removeprefix("vec")
-            self.queues[name] = self.b.queue(f"{title}_queue", queue.position, queue.depth, queue.buffers, size)
-        if None in self.region_bytes:
-            self.bases[None] = self.b.get(self.b.buffer("temp_buffer", self.region_bytes[None]), "f32", "temps")
+        temporaries: dict[str, SSAValue] = {}
+        for name, size in self.layout.sizes.items():
+            if queue := self.plan.queues.get(name):
+                held = {tile.name for tile in self.plan.buffers.slot_of if tile.queue == name}
+                title = held.pop() if len(held) == 1 else queue.position.removeprefix("vec")
+                self.queues[name] = self.b.queue(f"{title}_queue", queue.position, queue.depth, queue.buffers, size)
+            else:
+                temporaries[name] = self.b.buffer(f"{name}_buffer", size)
+        for name, buffer in temporaries.items():
+            self.bases[name] = self.b.get(buffer, "f32", name)
         self._steps(self.plan.setup)
 
     def emit(
@@ -134,12 +138,12 @@ class VectorEmitter:
 
     def _declare(self, value: Value) -> None:
         place = self._place(value.tile, storage_type(value.dtype))
-        is_base = place == self.bases[value.tile.queue] and value.tile.queue
+        is_base = value.tile.queue and place == self.bases[value.tile.queue]
         self.site.refs[value.tile] = place if is_base else self.b.view(value.tile.name + "_tile" * bool(value.tile.queue), place)
 
     def _place(self, tile: Tile, dtype: str) -> Ref:
-        offset = self.offsets[self.plan.buffers.slot_of[tile]]
-        return self.bases[tile.queue].cast(dtype)[floordiv(offset, TYPE_BYTES[dtype])]
+        buffer, offset = self.layout.places[self.plan.buffers.slot_of[tile]]
+        return self.bases[buffer].cast(dtype)[floordiv(offset, TYPE_BYTES[dtype])]
 
     def _barrier(self) -> None:
         if self.read:
@@ -180,7 +184,7 @@ class VectorEmitter:
 
     def _open(self, batch: s.Batch) -> None:
         b, queue = self.b, self.queues[batch.queue]
-        first = min(batch.transfers, key=lambda x: self.offsets[self.plan.buffers.slot_of[x.value.tile]] != 0).value
+        first = min(batch.transfers, key=lambda x: self.layout.places[self.plan.buffers.slot_of[x.value.tile]][1] != 0).value
         name = first.tile.name if len(batch.transfers) == 1 else "inputs" if batch.is_load else "outputs"
         if batch.is_load:
             b.comment(f"Copy in {_names(batch)}.")

@@ -41,6 +41,8 @@ def exchange(site: Site, step: Exchange) -> None:
         first, parts = b.let("first", select(is_small, 0, block * width)), site.ref(step.parts[n])
         with b.when(le(first + 1, count)):
             mine = site.positive("mine", minimum(width, count - first))
+            if step.parts[n] in step.parts[:n]:
+                b.sync("V", "MTE2")
             copy(site, parts, memory[first], mine, [Rows(blocks, count, width)], is_load=True)
             b.call("Duplicate", own, site.number(step.identities[n]), mine)
             b.barrier("V")

@@ -77,7 +77,8 @@ class HostPrinter(BodyPrinter):
     def statement(self, op: CallOp, name: str) -> None:
         kind, values = op.CALL.name, op.arguments.data.values
         if kind == "Launch":
-            return self._launch(op)
+            self._launch(op)
+            return
         arguments = self.arguments(op, values)
         if kind == "InputDim":
             self.define(op, Code(f"input_dims[{arguments[0]}]"), name)

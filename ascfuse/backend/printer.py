@@ -82,13 +82,12 @@ class BodyPrinter:
         self.values: dict[SSAValue, Code] = {}
         self.names = Namespace()
         self.indent = INDENT
-        self._parameters: Sequence[str] = ()
         self._dtype = "f32"
         """The element type of the last tensor argument."""
 
     def parameters(self) -> str:
         block = self.function.body.block
-        names = self._parameters = self._name_arguments(self.function, block, "arg")
+        names = self._name_arguments(self.function, block, "arg")
         return ", ".join(f"{c_type(x.type, self.function)} {name}" for x, name in zip(block.args, names, strict=True))
 
     def body(self) -> str:
@@ -107,10 +106,7 @@ class BodyPrinter:
             self.lines.append("")
 
     def declare(self, value: SSAValue, name: str, initial: str | None) -> None:
-        name = variable_name(name)
-        variable = self.names.claim(
-            name + "Local" * (name in self._parameters and isinstance(value.type, types.LocalType))
-        )
+        variable = self.names.claim(variable_name(name))
         qualifier = "" if isinstance(value.type, types.ObjectType) else "const "
         self.line(f"{qualifier}{self.type_of(value.type)} {variable}{f' = {initial}' if initial else ''};")
         self.values[value] = Code(variable, narrow=value.type is not i64 and value.type == i1)
@@ -190,9 +186,8 @@ class BodyPrinter:
         call, (values, template) = op.CALL, op.arguments.data
         name = op.variable.data if op.variable else ""
         if call.style == "statement":
-            return self.statement(op, name)
-        if call.name == "DeQue":  # where a stage starts: compute, or copy out
-            self._paragraph()
+            self.statement(op, name)
+            return
         arguments = self.arguments(op, values)
         if call.name == "SetGlobalBuffer":
             arguments[1] = f"reinterpret_cast<__gm__ {C_TYPES[self._dtype]} *>({arguments[1]})"

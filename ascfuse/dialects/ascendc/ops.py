@@ -79,9 +79,12 @@ class CallOp(IRDLOperation):
         operands: list[SSAValue] = []
 
         def parse_hole() -> SSAValue | None:
-            if operand := parser.parse_optional_operand():
-                operands.append(operand)
-            return operand
+            if not (operand := parser.parse_optional_unresolved_operand()):
+                return None
+            operands.extend(defined := parser.ssa_values.get(operand.operand_name, ())[operand.index :][:1])
+            if not defined:
+                parser.raise_error(f"%{operand.operand_name} is not defined before this call", operand.span)
+            return operands[-1]
 
         name = parser.parse_optional_str_literal() or ""
         arguments = parse_arguments(parser, parse_hole)

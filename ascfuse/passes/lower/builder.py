@@ -99,8 +99,8 @@ class KernelBuilder(ScalarBuilder):
     def pipe(self) -> SSAValue:
         """The kernel's one `TPipe`."""
         if self._pipe is None:
-            op = OPS["Declare"](Arguments(()), (), object_type(PipeType), "pipe")
-            self._pipe = self.add_first(op).results[0]
+            with self.at_top():
+                self._pipe = self.result("Declare", "pipe", object_type(PipeType))
         return self._pipe
 
     def queue(self, name: str, position: str | tuple[str, str], depth: int, buffers: Size, bytes: Size) -> SSAValue:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascfuse.dialects import asc
 from ascfuse.dialects.ascendc.types import AddressType, object_type
@@ -29,14 +30,14 @@ ADDRESS = object_type(AddressType)
 def buffer_names(graph: asc.GraphOp) -> dict[SSAValue, str]:
     """What the author called each buffer of the signature, or else its role and number."""
     groups = {
-        "in": graph.inputs,
-        "out": graph.outputs,
+        "x": graph.inputs,
+        "y": graph.outputs,
         "work": [op.result for op in graph.body.block.ops if isinstance(op, asc.WorkspaceOp)],
         "data": [op.result for op in graph.body.block.ops if isinstance(op, asc.DataOp)],
     }
     names = {buffer: f"{role}{index}" for role, buffers in groups.items() for index, buffer in enumerate(buffers)}
     for buffer in graph.body.block.args:
-        if buffer.name_hint and not re.fullmatch(r"(arg|in|out|result)\d*", buffer.name_hint):
+        if buffer.name_hint and not re.fullmatch(r"arg\d+", buffer.name_hint):
             names[buffer] = buffer.name_hint
     return names
 
@@ -51,10 +52,11 @@ class Frame:
         """The name of each buffer."""
         self.blocks: Size = choice.blocks.data
         self._parameters: dict[Parameter, SSAValue] = {}
-        self._tensors: dict[tuple[Parameter, str], Ref] = {}
+        self._tensors: dict[tuple[Parameter, str], tuple[Ref, Block]] = {}
+        """Each `GlobalTensor`, with the ops that declare it."""
         self._stand_ins = Block()
         self.block = self._block_index(2 if choice.task.data == "mix_aic_1_2" else 1, shares_launch)
-        """`GetBlockIdx()`, from this kernel's first block. Where a block has two vector cores, they count twice as far."""
+        """`GetBlockIdx()`, from this kernel's first block. Two vector cores to a block count twice as far."""
 
     def buffer(self, buffer: SSAValue, dtype: str | None = None) -> Ref:
         """The `GlobalTensor` of an `asc` buffer."""
@@ -67,12 +69,16 @@ class Frame:
 
     def finish(self, buffers: Sequence[SSAValue]) -> tuple[Block, list[Parameter]]:
         """The function's body, and the parameters that it uses: addresses first, in the order of `buffers`."""
-        body = self.b.finish()
-        used = [parameter for parameter, value in self._parameters.items() if value.first_use is not None]
         order = {parameter: index for index, parameter in enumerate(dict.fromkeys([*buffers, SCRATCH]))}
-        used.sort(
-            key=lambda parameter: (order.get(parameter, len(order)), parameter if isinstance(parameter, str) else "")
-        )
+
+        def place(parameter: Parameter) -> tuple[int, str]:
+            return order.get(parameter, len(order)), parameter if isinstance(parameter, str) else ""
+
+        body = self.b.finish()
+        # In a fixed order, so that kernels differ only where they do different things.
+        for key in sorted(self._tensors, key=lambda key: (place(key[0]), key[1]), reverse=True):
+            Rewriter.inline_block(self._tensors[key][1], InsertPoint.at_start(body))
+        used = sorted((x for x, value in self._parameters.items() if value.first_use is not None), key=place)
         for index, parameter in enumerate(used):
             stand_in = self._parameters[parameter]
             stand_in.replace_all_uses_with(body.insert_arg(stand_in.type, index))
@@ -93,7 +99,7 @@ class Frame:
 
     def _tensor(self, parameter: Parameter, name: str, dtype: str) -> Ref:
         if (parameter, dtype) not in self._tensors:
-            with self.b.at_top():
-                address = self._parameter(parameter, ADDRESS)
-                self._tensors[parameter, dtype] = self.b.global_tensor(f"{name}_gm", address, dtype)
-        return self._tensors[parameter, dtype]
+            with self.b.at_top(Block()) as block:
+                tensor = self.b.global_tensor(f"{name}_gm", self._parameter(parameter, ADDRESS), dtype)
+            self._tensors[parameter, dtype] = tensor, block
+        return self._tensors[parameter, dtype][0]

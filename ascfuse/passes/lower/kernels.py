@@ -71,6 +71,7 @@ class DeviceCode:
 
     def template(self, kernel: asc.KernelOp, template: asc.TemplateOp, shares_launch: bool) -> Device:
         choice = tiled(template)
+        _check_cores(choice, self.chip)
         frame = Frame(self.chip, choice, self.names, shares_launch)
         _lower(template, frame)
         views = [op for op in template.body.block.ops if isinstance(op, asc.ViewOp)]
@@ -120,6 +121,14 @@ class SharedPart(NamedTuple):
     key: Size
     calls: Sequence[tuple[str, Sequence[str | int]]]
     """For each template, its function and what to pass: a number, BLOCK, or an argument of the entry."""
+
+
+def _check_cores(choice: asc.ChoiceOp, chip: Chip) -> None:
+    """Cores that may wait for each other must all run at once."""
+    task, blocks = choice.task.data, choice.blocks.data
+    cores = chip.vector_cores if task == "mix_aiv_1_0" else chip.cube_cores
+    if task.startswith("mix") and le(blocks, cores) == 0:
+        raise Error(f"a kernel of type {task} may have {cores} blocks on the {chip.name}, not {blocks}", choice)
 
 
 def _lower(template: asc.TemplateOp, frame: Frame) -> None:

@@ -51,16 +51,12 @@ class ScalarBuilder:
         self.block.add_op(op)
         return op
 
-    def add_first(self, op: Operation) -> Operation:
-        Rewriter.insert_op(op, InsertPoint.at_start(self._prologue))
-        return op
-
     @contextmanager
-    def at_top(self) -> Iterator[None]:
-        """Builds before everything else in the function."""
+    def at_top(self, block: Block | None = None) -> Iterator[Block]:
+        """Builds before everything else in the function, or into a block that the caller will put there."""
         outer = self.block, self._known, self._names
-        self.block, self._known, self._names = self._prologue, {}, {}
-        yield
+        self.block, self._known, self._names = block or self._prologue, {}, {}
+        yield self.block
         self.block, self._known, self._names = outer
 
     def finish(self, *results: Size) -> Block:

@@ -5,7 +5,7 @@ Its results are fields of the tiling struct. The other host functions see each f
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import ExitStack
 
 from xdsl.dialects.builtin import i64
@@ -73,15 +73,12 @@ class Tiling:
         stored = [{role: sizes[role] for role in own.values()} for sizes, own in zip(wanted, roles, strict=True)]
         needed = dict.fromkeys(role for sizes in stored for role in sizes)
         fields = {role: self._field(f"{name}_{role.lstrip('@')}") for role in needed}
-        lets = [op for template in templates for op in template.body.block.ops if isinstance(op, asc.LetOp)]
-        for let in lets:
-            if let.symbol.data in self._dims:
-                raise Error(f"the symbol {let.symbol.data} is already a size of an input", let)
+        lets = [op for op in templates[0].body.block.ops if isinstance(op, asc.LetOp)]
         refusal = f"no template of kernel {name} fits these shapes"
         key: Size = 0
         if len(templates) == 1 and not any(let.choices for let in lets):
             with self.b.scope():
-                scope = _Lets(self.b, templates[0])
+                scope = _Lets(self.b, templates[0], self._dims)
                 self.require(scope.resolve(tiled(templates[0]).fits.data), refusal)
                 for role, size in stored[0].items():
                     self.b.call("SetField", fields[role], scope.resolve(size))
@@ -101,7 +98,7 @@ class Tiling:
     def _roles(
         self, sizes: Mapping[str, Size], wanted: Sequence[Mapping[str, Size]], common: Sequence[str]
     ) -> dict[str, str]:
-        """For each size that needs a field, the role whose field holds it. Numbers and the graph's symbols need none."""
+        """For each size that needs a field, the role whose field holds it. Numbers and input sizes need none."""
         holders: dict[Size, str] = {}
         roles: dict[str, str] = {}
         for role, size in sizes.items():
@@ -117,7 +114,7 @@ class Tiling:
         with ExitStack() as scopes:
             scopes.enter_context(b.scope())
             b.comment(f"Template {template.sym_name.data}.")
-            lets = _Lets(b, template)
+            lets = _Lets(b, template, self._dims)
             lets.open_loops(scopes)
             scopes.enter_context(b.when(lets.resolve(choice.fits.data)))
             cost = b.let("cost", lets.resolve(choice.cost.data))
@@ -150,7 +147,7 @@ class Tiling:
         """Binds each symbol to the first dimension that is exactly it, and tests all the others."""
         others: list[tuple[int, Size, str]] = []
         where: dict[str, str] = {}
-        labels = [f"argument {x.index}" + f" ({names[x]})" * (names[x] != f"in{x.index}") for x in graph.inputs]
+        labels = [f"argument {x.index}" + f" ({names[x]})" * (names[x] != f"x{x.index}") for x in graph.inputs]
         dims = [
             (f"dimension {axis} of {label}", size)
             for buffer, label in zip(graph.inputs, labels, strict=True)
@@ -191,15 +188,15 @@ class Tiling:
 class _Lets:
     """A template's `asc.let`s on the host. Each is computed where it is first needed, so often not at all."""
 
-    def __init__(self, b: KernelBuilder, template: asc.TemplateOp) -> None:
+    def __init__(self, b: KernelBuilder, template: asc.TemplateOp, given: Container[str]) -> None:
         self.b = b
         self.waiting: dict[str, asc.LetOp] = {}
         self.needs: dict[str, list[str]] = {}
         self.values: dict[str, Size] = {}
         for op in template.body.block.ops:
             if isinstance(op, asc.LetOp):
-                if self.waiting.setdefault(op.symbol.data, op) is not op:
-                    raise Error(f"the symbol {op.symbol.data} is defined twice", op)
+                if self.waiting.setdefault(op.symbol.data, op) is not op or op.symbol.data in given:
+                    raise Error(f"the symbol {op.symbol.data} is already defined", op)
                 self.needs[op.symbol.data] = symbols_in(op.be.data) if op.be else []
 
     def open_loops(self, scopes: ExitStack) -> None:

@@ -2,7 +2,7 @@
 
 read.py, peepholes.py   ops -> the source graph, simplified
 lower.py                source graph -> legal graph, by floats.py, integer_ops.py, casts.py and reductions.py
-emit.py                 legal graph -> ops
+order.py, emit.py       legal graph -> ops
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -23,7 +24,7 @@ from ascfuse.passes.legalize.lower import lower
 from ascfuse.passes.legalize.read import read
 
 LEGAL = "asc.legal"
-"""Marks a graph that this pass has seen. Simplifying its decompositions again would undo their care over rounding."""
+"""Marks a graph that this pass has seen, and will leave alone unless it has since gained ops to decompose."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class LegalizePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for graph in graphs(op):
             graph.chip = StringAttr(chip_of(graph, self.chip).name)
-            if LEGAL not in graph.attributes:
+            if LEGAL not in graph.attributes or any(map(_lacks_instruction, graph.walk())):
                 if any(isinstance(x, asc.CubeOp) for x in graph.body.block.ops):
                     from ascfuse.passes.cube.expand import expand_cube_ops  # few programs need to load it
 
@@ -49,6 +50,10 @@ class LegalizePass(ModulePass):
                 for scope in [template for kernel in graph.kernels for template in kernel.templates] or [graph]:
                     _legalize(graph, scope)
                 graph.attributes[LEGAL] = UnitAttr()
+
+
+def _lacks_instruction(op: Operation) -> bool:
+    return isinstance(op, asc.ElementwiseOp) and not op.DECLARATION.instruction
 
 
 def _narrow_buffers(graph: asc.GraphOp) -> None:

@@ -101,10 +101,13 @@ def _shift(by: Callable[[Int, int], Int]) -> Callable[[Int, Int], Int]:
             return by(x, amount.value % 2**x.bits)
         for bit in range((x.bits - 1).bit_length()):
             if amount.bounds[0] < 0 or amount.bounds[1] >> bit:
-                x = choose((amount & 1 << bit).equals(0), x, by(x, 1 << bit))
+                x = choose(amount.has_bit(bit), by(x, 1 << bit), x)
         return x
 
     return shift
+
+
+shift_left, shift_right = _shift(Int.__lshift__), _shift(Int.__rshift__)
 
 
 def _high_product(x: Int, y: Int) -> Int:
@@ -127,11 +130,15 @@ def _leading_zeros(x: Int) -> Int:
     return _ones(~x)
 
 
+def trailing_zeros(x: Int) -> Int:
+    return _ones(~x & x - 1)
+
+
 def _power(x: Int, n: Int) -> Int:
     """By squaring. A negative power is 0, but for 1 and -1."""
     result, square = x.like(1), x
     for bit in range((n.bounds[1] if n.bounds[0] >= 0 else max(n.bounds[1], 1)).bit_length()):
-        result = choose((n & 1 << bit).equals(0), result, result * square)
+        result = choose(n.has_bit(bit), result * square, result)
         square = square * square
     return choose((n < 0) & ~(x.equals(1) | x.equals(-1)), x.like(0), result)
 
@@ -147,7 +154,7 @@ def _pack(low: Int, high: Int) -> Int:
 
 INTEGER_OPS: dict[str, Callable[..., Int | Node]] = {
     **{kind: getattr(operator, f"__{kind}__") for kind in ("add", "sub", "mul", "and", "or", "xor", "lt")},
-    "not": operator.invert,
+    "not": Int.__invert__,
     "abs": _absolute,
     "sign": lambda x: x.extreme("max", x.like(-1)).extreme("min", x.like(min(1, x.limits[1]))),
     "max": lambda x, y: x.extreme("max", y),
@@ -164,12 +171,12 @@ INTEGER_OPS: dict[str, Callable[..., Int | Node]] = {
     "ceildivu": lambda x, y: _rounded_up(*divide_unsigned(x, y)),
     "mulhi": _high_product,
     "mulhiu": Int.high_product,
-    "shl": _shift(Int.__lshift__),
-    "shr": _shift(Int.__rshift__),
+    "shl": shift_left,
+    "shr": shift_right,
     "shru": _shift(Int.shru),
     "ctpop": _ones,
     "ctlz": _leading_zeros,
-    "cttz": lambda x: _ones(~x & x - 1),
+    "cttz": trailing_zeros,
     "powi": _power,
     "eq": Int.equals,
     "gt": lambda x, y: y < x,

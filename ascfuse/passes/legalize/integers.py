@@ -188,6 +188,9 @@ class Int:
             return self.word.equals(other.word) & self.high.equals(other.high)
         return self.word.equals(other.word)
 
+    def has_bit(self, bit: int) -> Node:
+        return ~(self & 1 << bit).equals(0)
+
     def __lt__(self, other: Int | int) -> Node:
         other = self.like(other)
         if self.bounds[1] < other.bounds[0] or self.bounds[0] >= other.bounds[1]:

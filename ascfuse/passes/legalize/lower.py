@@ -90,7 +90,7 @@ class _Lowering:
     def _on_powi(self, node: Node, x: Node, _: Node) -> Node | Int:
         n = self._integer(node.args[1])
         if node.dtype == REAL:
-            return power(held(x, "f32"), held(n.node, "f32"), odd=~(n & 1).equals(0))
+            return power(held(x, "f32"), held(n.node, "f32"), odd=n.has_bit(0))
         return INTEGER_OPS["powi"](self._integer(node.args[0]), n)
 
     def _on_constant(self, node: Node) -> Node:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ascfuse.passes.legalize.holding import LegalGraph, fits, held, is_exact_in
-from ascfuse.passes.legalize.integer_ops import INTEGER_OPS
+from ascfuse.passes.legalize.integer_ops import shift_left, shift_right, trailing_zeros
 from ascfuse.passes.legalize.integers import Int, choose
 from ascfuse.passes.legalize.nodes import Node, select
 from ascfuse.sizes import at_most, bounds, product
@@ -110,22 +110,18 @@ class Reducer:
         Those last have logarithms modulo 2^64, which add. Multiplying by 1 + 2^bit clears a bit and leaves the lower
         ones, until what is left is so near 1 that its logarithm is itself less 1. The exponential runs that backward.
         """
-
-        def has(bit: int, value: Int) -> Node:
-            return ~(value & 1 << bit).equals(0)
-
-        twos = INTEGER_OPS["cttz"](x)
-        odd = INTEGER_OPS["shr"](x, twos) | 1
-        negative = has(1, odd)
+        twos = trailing_zeros(x)
+        odd = shift_right(x, twos) | 1
+        negative = odd.has_bit(1)
         odd, logarithm = choose(negative, -odd, odd), x.like(0)
         steps = {bit: _logarithm(bit) for bit in range(2, 33)}
         for bit, step in steps.items():
-            logarithm = logarithm + choose(has(bit, odd), x.like(-step), x.like(0))
-            odd = choose(has(bit, odd), odd + (odd << bit), odd)
+            logarithm = logarithm + choose(odd.has_bit(bit), x.like(-step), x.like(0))
+            odd = choose(odd.has_bit(bit), odd + (odd << bit), odd)
         logarithm, result = self._sum(logarithm + odd - 1), x.like(1)
         for bit, step in steps.items():
-            result = choose(has(bit, logarithm), result + (result << bit), result)
-            logarithm = choose(has(bit, logarithm), logarithm - step, logarithm)
+            result = choose(logarithm.has_bit(bit), result + (result << bit), result)
+            logarithm = choose(logarithm.has_bit(bit), logarithm - step, logarithm)
         result, twos = result * (logarithm + 1), self._sum(twos)
-        result = choose(has(0, self._sum(Int(negative, 64))), -result, result)
-        return choose(twos < 64, INTEGER_OPS["shl"](result, twos), x.like(0))
+        result = choose(self._sum(Int(negative, 64)).has_bit(0), -result, result)
+        return choose(twos < 64, shift_left(result, twos), x.like(0))

@@ -50,7 +50,7 @@ def _build(arguments: Sequence[str], files: Mapping[str, str]) -> Path:
             if result.returncode:
                 errors = [line for line in result.stderr.splitlines() if "error" in line]
                 raise Error("the C++ compiler refused the kernel", note="\n".join(errors[:5]) or result.stderr.strip())
-            os.replace(Path(scratch, key), built)
+            Path(scratch, key).replace(built)
         if key.startswith("00"):
             _trim(folder)
     except OSError as error:
@@ -63,7 +63,7 @@ def _compiler() -> list[str]:
     path = shutil.which(name)
     if path is None:
         raise Error(f"the simulator needs a C++ compiler, and {name!r} was not found; install one or set CXX")
-    return [os.path.abspath(path), *options]
+    return [str(Path(path).absolute()), *options]
 
 
 @cache

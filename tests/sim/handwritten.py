@@ -62,7 +62,8 @@ class Kernels:
                 f"__global__ {kernel.qualifier} void k{number}(GM_ADDR x, GM_ADDR y, GM_ADDR out, GM_ADDR work) {{\n"
             )
             text += f"{kernel.body}\n}}\n"
-        text += 'extern "C" int32_t k_launch(int64_t *tiling, uint8_t **in, uint8_t **out, void *, uint8_t *work, void *) {\n'
+        text += 'extern "C" int32_t k_launch('
+        text += "int64_t *tiling, uint8_t **in, uint8_t **out, void *, uint8_t *work, void *) {\n"
         for kernel, number in self.numbers.items():
             text += f"if (*tiling == {number}) ICPU_RUN_KF(k{number}, {kernel.blocks}, in[1], in[2], out[0], work);\n"
         self.text = text + "return 0;\n}\n"

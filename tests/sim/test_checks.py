@@ -9,7 +9,8 @@ from ascfuse.errors import Error
 
 TENSORS = "auto a = ub(0), b = ub(16384), c = ub(32768); auto h = ub<half>(49152); auto i = ub<int32_t>(65536);\n"
 L0 = """auto l1 = at<half>(TPosition::A1, 0), a = at<half>(TPosition::A2, 0), b = at<half>(TPosition::B2, 0);
-auto c = at(TPosition::CO1, 0); MmadParams p(16, 16, 16, 0, false, true); FixpipeParamsV220 f(16, 16, 16, 16, false);\n"""
+auto c = at(TPosition::CO1, 0); MmadParams p(16, 16, 16, 0, false, true);
+FixpipeParamsV220 f(16, 16, 16, 16, false);\n"""
 QUEUE = "TPipe pipe; TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 256);\n"
 STORE_OWN = "DataCopy(gm(work)[8 * GetBlockIdx()], a, 8);\n"
 LOAD_OTHER = "DataCopy(b, gm(work)[8 - 8 * GetBlockIdx()], 8);"
@@ -34,7 +35,8 @@ def ring(release_pipe):
         """for (int n = 0; n < 2; ++n) { if (n) CrossCoreWaitFlag(1);
         Fixpipe(gm(work), c, f); //!
         CrossCoreSetFlag<2, PIPE_FIX>(0); }""",
-        f"""for (int n = 0; n < 2; ++n) {{ CrossCoreWaitFlag(0); DataCopy(a[128 * n], gm(work)[128 * GetSubBlockIdx()], 128);
+        f"""for (int n = 0; n < 2; ++n) {{ CrossCoreWaitFlag(0);
+        DataCopy(a[128 * n], gm(work)[128 * GetSubBlockIdx()], 128);
         if (!n) CrossCoreSetFlag<2, {release_pipe}>(1); }}""",
     )
 
@@ -78,7 +80,8 @@ WITHOUT_DATA = [
     (
         "window ends at column 32 of 16",
         cube(
-            "uint8_t z[4] = {}; LoadData(a, l1, LoadData3DParamsV2<half>(z, 1, 16, 16, 32, 16, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0)); //!"
+            "uint8_t z[4] = {};"
+            "LoadData(a, l1, LoadData3DParamsV2<half>(z, 1, 16, 16, 32, 16, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0)); //!"
         ),
     ),
     # Types
@@ -170,7 +173,8 @@ WITH_DATA = [
         "event MTE2_MTE3",
         vector(
             QUEUE
-            + "auto t = q.AllocTensor<float>(); DataCopy(t, gm(x), 8); q.EnQue(t);\nDataCopy(gm(out), q.DeQue<float>(), 8); //!"
+            + "auto t = q.AllocTensor<float>(); DataCopy(t, gm(x), 8); q.EnQue(t);\n"
+            + "DataCopy(gm(out), q.DeQue<float>(), 8); //!"
         ),
     ),
     ("event MTE1_M", cube("LoadData(a, l1, LoadData2DParams(0, 1, 1, 0, 0, false, 0));\nMmad(c, a, b, p); //!")),
@@ -209,7 +213,7 @@ LEGAL = [
     Kernel("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); SyncAll<false>();", 24, ""),
     cube("p.m = p.n = 64; Mmad(c, a, b, p); Mmad(c, a, b, p);"),
     cube(
-        "p.unitFlag = f.unitFlag = 3; for (int n = 0; n < 2; ++n) { Mmad(c, a, b, p); Fixpipe(gm(out)[256 * n], c, f); }"
+        "p.unitFlag = f.unitFlag = 3;for (int n = 0; n < 2; ++n) { Mmad(c, a, b, p); Fixpipe(gm(out)[256 * n], c, f); }"
     ),
     ring("PIPE_MTE2"),
 ]

@@ -16,7 +16,7 @@ DTYPES = {"half": "f2", "bfloat16_t": bfloat16, "float": "f4", "int8_t": "i1", "
 A_PLAIN = """DataCopy(a1, gm<T>(x), Nd2NzParams(1, M, K, 0, K, 32, 1, 0)); drain();
     for (int i = 0; i < 2; ++i) LoadData(a2[i * K1 * 16 * C0], a1, LoadData2DParams(i, K1, 2, 0, 0, false, 0));"""
 A_3D = """DataCopy(a1, gm<T>(x), Nd2NzParams(1, M, K, 0, K, 32, 1, 0)); drain();
-    LoadData(a2, a1, LoadData3DParamsV2<T>(none, 1, 32, K1 * C0, K1 * C0, 32, 0, 0, 1, 1, 1, 1, 1, 1, false, false, 0));"""
+    LoadData(a2, a1, LoadData3DParamsV2<T>(none, 1, 32, K1 * C0, K1 * C0, 32, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0));"""
 A_3D_TRANSPOSED = """DataCopy(a1, gm<T>(x), Nd2NzParams(1, K, M, 0, M, 64, 1, 0)); drain();
     LoadData(a2, a1, LoadData3DParamsV2<T>(none, 1, 64, 32, 32, 64, 0, 0, 1, 1, 1, 1, 1, 1, true, false, 0));
     p.kDirectionAlign = true;"""
@@ -41,7 +41,8 @@ def product(
     label, element, load_a, load_b, a, b, expected, result="float", multiply="Mmad(c, a2, b2, p); drain();", store=""
 ):
     accumulator = "int32_t" if element == "int8_t" else "float"
-    body = f"""using T = {element}; constexpr int M = {M}, N = {N}, K = {K}, C0 = 32 / sizeof(T), K1 = (K + C0 - 1) / C0;
+    body = f"""using T = {element}; constexpr int M = {M}, N = {N}, K = {K};
+        constexpr int C0 = 32 / sizeof(T), K1 = (K + C0 - 1) / C0;
         auto a1 = at<T>(TPosition::A1, 0), b1 = at<T>(TPosition::B1, 16384);
         auto a2 = at<T>(TPosition::A2, 0), b2 = at<T>(TPosition::B2, 0);
         auto c = at<{accumulator}>(TPosition::CO1, 0);
@@ -72,8 +73,10 @@ def convolution():
 WITH_BIAS = f"""auto c1 = at<T>(TPosition::C1, 32768); auto c2 = at(TPosition::C2, 64, 256);
     DataCopy(c1, gm<T>(y)[{N * K}], 64); drain(); DataCopy(c2, c1, DataCopyParams(1, 2, 0, 0)); drain();
     p.cmatrixInitVal = false; Mmad(c, a2, b2, c2, p); drain();"""
-TWICE = "p.unitFlag = 2; Mmad(c, a2, b2, p); PipeBarrier<PIPE_M>(); p.cmatrixInitVal = false; p.unitFlag = f.unitFlag = 3; Mmad(c, a2, b2, p);"
-ONE_ROW = "DataCopy(a1, gm<T>(x), 64); drain(); LoadData(a2, a1, LoadData2DParams(0, 1, 1, 0, 0, false, 0)); p.m = f.mSize = 1; f.srcStride = 16;"
+TWICE = """p.unitFlag = 2; Mmad(c, a2, b2, p); PipeBarrier<PIPE_M>();
+    p.cmatrixInitVal = false; p.unitFlag = f.unitFlag = 3; Mmad(c, a2, b2, p);"""
+ONE_ROW = """DataCopy(a1, gm<T>(x), 64); drain(); LoadData(a2, a1, LoadData2DParams(0, 1, 1, 0, 0, false, 0));
+    p.m = f.mSize = 1; f.srcStride = 16;"""
 FILLED = "InitConstValue(a2, InitConstValueParams<T>(2, 4, 0, 2));"
 FINE = np.eye(M, K) * (1 + 2.0**-11 + 2.0**-14)
 

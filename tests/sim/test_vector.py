@@ -211,7 +211,8 @@ CASES = [
         X[:256].reshape(2, -1)[:, 1:70:4],
     ),
     case(
-        f"uint64_t n; GatherMask(d, a, ub<uint32_t>(16384), true, 99, {{1, 1, 0, 0}}, n); if (n != {(X < Y)[:99].sum()}) Trap()",
+        "uint64_t n; GatherMask(d, a, ub<uint32_t>(16384), true, 99, {1, 1, 0, 0}, n);"
+        f"if (n != {(X < Y)[:99].sum()}) Trap()",
         X[:99][(X < Y)[:99]],
         y=BITS,
     ),
@@ -248,7 +249,9 @@ def add_repeat_by_repeat(mask, repeats, starts, block_strides, repeat_strides):
     memory, written, on = X.copy(), set(), LANE[[bool(mask >> lane & 1) for lane in range(64)]]
     for repeat in range(repeats):
         firsts = starts + 8 * repeat * repeat_strides
-        dst, *sources = (first + on // 8 * 8 * stride + on % 8 for first, stride in zip(firsts, block_strides))
+        dst, *sources = (
+            first + on // 8 * 8 * stride + on % 8 for first, stride in zip(firsts, block_strides, strict=True)
+        )
         for index, source in enumerate(sources, 1):
             if set(source) & set(dst) and (source != dst).any():
                 return None

@@ -6,7 +6,6 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-
 from ascfuse.dialects.ascendc.ops import CHIP
 from ascfuse.errors import Error
 

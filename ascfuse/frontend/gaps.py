@@ -4,12 +4,26 @@ from collections.abc import Callable
 from math import prod
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, IndexType, IntegerType, TensorType
-from xdsl.ir import Dialect, Operation, OpTraits
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    DenseArrayBase,
+    IndexType,
+    IntegerType,
+    TensorType,
+    UnitAttr,
+    i64,
+)
+from xdsl.dialects.utils import DynamicIndexList, verify_dynamic_index_list
+from xdsl.ir import Block, Dialect, Operation, OpTraits
 from xdsl.irdl import (
+    AttrSizedOperandSegments,
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
+    prop_def,
     region_def,
     result_def,
     traits_def,
@@ -72,6 +86,45 @@ class ReshapeOp(IRDLOperation):
 
 
 @irdl_op_definition
+class PadOp(IRDLOperation):
+    """xDSL's verifier refuses a result that is more static than the pads."""
+
+    name = "tensor.pad"
+    source = operand_def(TensorType)
+    low = var_operand_def(IndexType)
+    high = var_operand_def(IndexType)
+    static_low = prop_def(DenseArrayBase.constr(i64))
+    static_high = prop_def(DenseArrayBase.constr(i64))
+    nofold = opt_prop_def(UnitAttr)
+    region = region_def("single_block")
+    result = result_def(TensorType)
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Pure())
+    custom_directives = (DynamicIndexList,)
+    assembly_format = tensor.PadOp.assembly_format
+
+    def verify_(self) -> None:
+        source, result = self.source.type, self.result.type
+        assert isinstance(source, TensorType)
+        low, high = self.static_low.get_values(), self.static_high.get_values()
+        if {len(low), len(high), source.get_num_dims()} != {result.get_num_dims()}:
+            raise VerifyException("the pads, the source and the result must have one rank")
+        verify_dynamic_index_list(low, self.low, DYNAMIC_INDEX, " in the low pads")
+        verify_dynamic_index_list(high, self.high, DYNAMIC_INDEX, " in the high pads")
+        for *parts, size in zip(low, source.get_shape(), high, result.get_shape(), strict=True):
+            if DYNAMIC_INDEX not in (*parts, size) and sum(parts) != size:
+                raise VerifyException(f"a dimension is padded to {sum(parts)}, but the result has {size}")
+        _verify_element_body(self.region.block, result)
+
+
+def _verify_element_body(body: Block, result: TensorType) -> None:
+    if body.arg_types != (IndexType(),) * result.get_num_dims():
+        raise VerifyException("the body must have an index argument for each dimension")
+    if body.last_op is None or body.last_op.operand_types != (result.element_type,):
+        raise VerifyException("the body must yield one element")
+
+
+@irdl_op_definition
 class GenerateOp(IRDLOperation):
     name = "tensor.generate"
     dynamic_extents = var_operand_def(IndexType)
@@ -81,15 +134,14 @@ class GenerateOp(IRDLOperation):
     assembly_format = "$dynamic_extents $body attr-dict `:` type($result)"
 
     def verify_(self) -> None:
-        shape, body = self.result.type.get_shape(), self.body.block
-        if shape.count(DYNAMIC_INDEX) != len(self.dynamic_extents) or len(body.args) != len(shape):
-            raise VerifyException("expected an operand for each dynamic size, and an argument for each dimension")
-        if body.last_op is None or body.last_op.operand_types != (self.result.type.element_type,):
-            raise VerifyException("the body must yield one element")
+        if self.result.type.get_shape().count(DYNAMIC_INDEX) != len(self.dynamic_extents):
+            raise VerifyException("expected an operand for each dynamic size")
+        _verify_element_body(self.body.block, self.result.type)
 
 
 _OPS: list[type[Operation]] = [
     ReshapeOp,
+    PadOp,
     GenerateOp,
     *(type(name, (_ScalarOp,), {"name": name, "arity": arity}) for name, arity in _ARITIES.items()),
 ]

@@ -12,6 +12,7 @@ from xdsl.traits import SymbolTable
 
 from ascfuse.dialects.linalg import structured
 from ascfuse.errors import Error, place_of
+from ascfuse.frontend import gaps
 from ascfuse.reference.loop_nests import LoopNest, Values, affine_value, pick
 from ascfuse.reference.scalars import evaluate_scalar, numpy_type, widened
 
@@ -39,7 +40,10 @@ def _run(op: Operation, values: Values) -> None:
     try:
         if view := structured(op):
             nest = LoopNest(view, values, _run)
-            values.update({result: nest.result(result.index) for result in op.results if result.first_use})
+            if used := [result for result in op.results if result.first_use]:
+                values.update({result: nest.result(result.index) for result in used})
+            else:
+                nest.check_assertions()
         else:
             results = _evaluate_op(op, [values[operand] for operand in op.operands], values)
             values.update(zip(op.results, map(np.asarray, results), strict=True))
@@ -59,6 +63,9 @@ def _evaluate_op(op: Operation, operands: list[np.ndarray], values: Values) -> S
         if not operands[0].all():
             raise Error(f"assertion failed: {op.msg.data}")
         return ()
+    if op.name == "scf.if" and operands[0].ndim == 0:
+        branch = op.regions[0 if operands[0] else 1]
+        return _evaluate_block(branch.block, (), values) if branch.blocks else ()
     if isinstance(op, func.CallOp) and isinstance(callee := SymbolTable.lookup_symbol(op, op.callee), func.FuncOp):
         return evaluate_function(callee, operands)
     if op.name in ("affine.apply", "affine.min") and isinstance(attribute := op.properties["map"], AffineMapAttr):
@@ -107,14 +114,14 @@ def _evaluate_tensor_op(op: Operation, operands: list[np.ndarray], values: Value
             pick(result, operands[2:])
             result[tuple(rest)] = first
             return result
-        case tensor.PadOp():
+        case gaps.PadOp():
             low, high = _mixed(op.static_low, rest), _mixed(op.static_high, rest)
             result = widened(_generate(op, np.add(low, high) + first.shape, values)).copy()
             result[tuple(slice(start, start + size) for start, size in zip(low, first.shape, strict=True))] = first
             return result
-        case Operation(name="tensor.generate"):
+        case gaps.GenerateOp():
             return _generate(op, _mixed(shape, iter(operands)), values)
-        case Operation(name="tensor.reshape"):
+        case gaps.ReshapeOp():
             return _fitting(first.reshape(operands[1]), shape)
     raise Error(f"the reference cannot evaluate '{op.name}'")
 

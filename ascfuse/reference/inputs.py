@@ -17,8 +17,10 @@ def draw(signature: Sequence[tuple[Sequence[int], np.dtype]], index_bound: int, 
         if dtype.kind == "b":
             return generator.integers(0, 2, shape, dtype)
         if dtype.kind == "i":
-            low, high = (0, index_bound) if index_bound and dtype.itemsize >= 4 else (-100, 100)
-            return generator.integers(low, high, shape, dtype)
+            if index_bound and dtype.itemsize >= 4:
+                return generator.integers(0, index_bound, shape, dtype)
+            drawn = generator.integers(-100, 100, shape, dtype)
+            return drawn + (drawn >= 0)  # never 0, which may be a divisor
         return generator.standard_normal(shape, np.float32)
 
     try:

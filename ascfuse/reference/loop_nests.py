@@ -95,6 +95,11 @@ class LoopNest:
                     raise Error(f"loop {index} has both the sizes {sizes[index.position]} and {size}")
         return [sizes[loop] for loop in range(len(self.view.iterators))]
 
+    def check_assertions(self) -> None:
+        if any(not op.results for op in self.ops) and 0 not in self.sizes:
+            for box in self._boxes(_BOX_POINTS):
+                self._evaluate([], box, self.arrays)
+
     def result(self, number: int) -> np.ndarray:
         """Each result is evaluated alone, so that one that nobody uses costs nothing."""
         position = len(self.view.inputs) + number

@@ -122,7 +122,7 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
 
 def _as_type(value: Any, dtype: np.dtype) -> np.ndarray:
     """Floats round, and integers wrap."""
-    return np.asarray(value & 1 if dtype == bool else value).astype(dtype, copy=False)
+    return np.asarray(value & 1 if dtype.kind == "b" else value).astype(dtype, copy=False)
 
 
 def _irregular(op: Operation, operands: Sequence[np.ndarray], dtype: np.dtype) -> Any:
@@ -174,7 +174,7 @@ def _extended(name: str, x: np.ndarray, y: np.ndarray, dtype: np.dtype) -> tuple
 def _constant(op: Operation, dtype: np.dtype) -> np.ndarray:
     value = op.properties["value"]
     if isinstance(value, DenseIntOrFPElementsAttr):
-        stored = np.frombuffer(value.data.data, np.uint8 if dtype == bool else dtype)
+        stored = np.frombuffer(value.data.data, np.uint8 if dtype.kind == "b" else dtype)
         return _as_type(stored, dtype).reshape(value.get_shape())
     assert isinstance(value, FloatAttr | IntegerAttr)
     return _as_type(np.asarray(value.value.data), dtype)

@@ -144,10 +144,10 @@ def _profile(program: ascfuse.Program, options: argparse.Namespace) -> int:
 
 
 def _tiling_row(rank: int, report: Report) -> str:
-    kernels = (
-        f"{x.facts.template} {','.join(f'{axis}={size}' for axis, size in x.facts.tiles.items())}"
-        for x in report.kernels
-    )
+    kernels = []
+    for kernel in report.kernels:
+        tiles = ",".join(f"{axis}={size}" for axis, size in kernel.facts.tiles.items())
+        kernels.append(f"{kernel.facts.template} {tiles} on {kernel.timing.cores} cores")
     return f"{rank:4}  {report.time_us:11.2f}  {'; '.join(kernels)}"
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Self
 
 from xdsl.dialects.builtin import (
+    AffineMapAttr,
     ArrayAttr,
     DenseArrayBase,
     IndexType,
@@ -123,8 +124,9 @@ class YieldOp(Operation):
 
     def print(self, printer: Printer) -> None:
         printer.print_op_attributes(self.attributes)
-        printer.print_string(" ")
-        _print_typed_operands(printer, self.operands)
+        if self.operands:
+            printer.print_string(" ")
+            _print_typed_operands(printer, self.operands)
 
 
 class IndexOp(Operation):
@@ -204,19 +206,21 @@ class StructuredOp(Operation):
         entries |= parser.parse_optional_attr_dict()
         op = cls._assemble(inputs, inits, entries, _parse_results(parser))
         op._imply_body(parser, FORMS[cls.name].body or _kind_body(op))
+        if cls.name == "linalg.elementwise":  # upstream's generic form has no default for it
+            op.properties["indexing_maps"] = ArrayAttr(map(AffineMapAttr, indexing_maps(op)))
         return op
 
     @classmethod
     def _assemble(
         cls, inputs: Sequence[SSAValue], inits: Sequence[SSAValue], entries: dict[str, Attribute], results: Sequence
     ) -> Self:
-        if not inits:
-            raise VerifyException("expected 'outs'")
         properties = {key: entries.pop(key) for key in _PROPERTIES if key in entries}
         properties["operandSegmentSizes"] = _segments(len(inputs), len(inits))
         return cls.create(operands=[*inputs, *inits], result_types=results, properties=properties, attributes=entries)
 
     def _imply_body(self, parser: Parser, build: bodies.BodyBuilder) -> None:
+        if not self.operands:
+            raise VerifyException("expected 'ins' and 'outs'")
         if len(self.operands) != (expected := max(2, len(indexing_maps(self)))):
             raise VerifyException(f"expected {expected} operands, not {len(self.operands)}")
         unsigned = self.name.endswith("_unsigned") or self.properties.get("cast") == TypeFnAttr("cast_unsigned")
@@ -290,8 +294,6 @@ class DestinationOp(StructuredOp):
         if build is None and parser.parse_optional_punctuation("{"):
             build = cls._parse_payload(parser)
         inputs, inits = _parse_group(parser, "ins"), _parse_group(parser, "outs")
-        if not inits:
-            raise VerifyException("expected 'outs'")
         op = cls.create(
             operands=[*inputs, *inits], result_types=[v.type for v in inits if isinstance(v.type, TensorType)]
         )

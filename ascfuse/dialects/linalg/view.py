@@ -46,8 +46,10 @@ def input_count(op: Operation) -> int:
 
 def verify_structured(op: Operation) -> None:
     """Checks that the maps, the operands, the body and the results fit one another."""
-    if not 0 <= input_count(op) < len(op.operands) or len(op.regions) != 1 or len(op.regions[0].blocks) != 1:
-        raise VerifyException("expected at least one init and a body of one block")
+    if not op.operands or [len(region.blocks) for region in op.regions] != [1]:
+        raise VerifyException("expected operands and a body of one block")
+    if not 0 <= input_count(op) <= len(op.operands) - (op.name != "linalg.generic"):
+        raise VerifyException("expected 'outs'")
     view = structured(op)
     assert view is not None
     if len(view.maps) != len(op.operands):

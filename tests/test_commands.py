@@ -1,0 +1,106 @@
+"""Bad input to the commands: a message, exit status 1, and no file touched."""
+
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ascfuse import Error, frontend, limits
+from ascfuse.tools import cli, opt
+
+TESTS = Path(__file__).parent
+SOFTMAX = str(TESTS.parent / "examples/softmax.mlir")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "builtin.module(cse"], "parentheses"),
+        (["-p", "cse),(cse"], "parentheses"),
+        (["-p", "gpu.module(cse)"], "cannot run passes on 'gpu.module'"),
+        (["-p", "cse{"], "cannot read the pipeline"),
+        (["-p", "asc-fuze"], "did you mean asc-fuse"),
+        (["-p", "asc-pipeline{rank=x}"], "its options: chip=<str>"),
+        (["-p", "asc-pipeline{chip=$}"], "cannot take the options"),
+        (["-p", "asc-pipeline{chip=950}"], "cannot take the options"),
+        (["-p", "emit-ascendc,cse"], "must come last"),
+        (["-p", "cse", "--dce"], "cannot be used with"),
+        (["--asc-fuse"], "softmax.mlir:4:1: error: this function is not an asc.graph yet"),
+        (["--no-such-flag"], "unrecognized arguments"),
+    ],
+)
+def test_a_bad_pipeline(tmp_path, capsys, arguments, message):
+    output = tmp_path / "out.mlir"
+    output.write_text("before")
+    assert opt.main([SOFTMAX, "-o", str(output), *arguments]) == 1
+    assert message in capsys.readouterr().err
+    assert output.read_text() == "before"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "missing.mlir"], "cannot read missing.mlir"),
+        (["run", "data.npz"], "not UTF-8 text"),
+        (["run", "empty.mlir"], "no function to compile"),
+        (["run", SOFTMAX], r"give --shape.*\n.*x: f32"),
+        (["run", SOFTMAX, "--shape", "3x"], "write a shape as"),
+        (["run", SOFTMAX, "--shape", "3"], r"cannot have the shape \[3\]"),
+        (["run", SOFTMAX, "--inputs", "empty.mlir"], "as a .npz file"),
+        (["run", SOFTMAX, "--inputs", "data.npz"], "has no array in0"),
+        (["profile", SOFTMAX, "--shape", "3x3", "--tilings", "2"], "static shapes only"),
+        (["compile", SOFTMAX, "-o", "empty.mlir"], "cannot write to empty.mlir"),
+        (["compile", SOFTMAX, "-o", "out", "--template", "none"], "no kernel has a template @none"),
+    ],
+)
+def test_a_bad_command(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    np.savez("data.npz", x=np.full(4, -1))
+    Path("empty.mlir").touch()
+    assert cli.main(arguments) == 1
+    assert re.search(message, capsys.readouterr().err)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data.npz", "empty.mlir"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("module {" * 5000, "nesting may be at most"),
+        ("#a = " + "[" * 5000, "nesting may be at most"),
+        ("!a = " + "tuple<" * 5000, "nesting may be at most"),
+        ("#a = dense<" + "[" * 5000, "nested too deeply"),
+        ("#a = loc(#a)", "nesting may be at most"),
+        ("#a = affine_map<(i) -> (" + "i + " * 5000 + "i)>", "at most 512 tokens"),
+        ("#a = " + "9" * 5000, "at most 400 digits"),
+        ('#a = "' + "a" * 5000, "does not end on its line"),
+        ("module {}\n" * 101, "101:1: error: a module may have at most 100 ops"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_input_past_a_limit(monkeypatch, text, message):
+    monkeypatch.setattr(limits, "OPS", 100)
+    with pytest.raises(Error, match=message):
+        frontend.parse(text)
+
+
+def mutants(text, count, seed):
+    """The text cut short, or with one token dropped, doubled or exchanged for another of its own."""
+    tokens, choose = re.findall(r"\w+|\s+|.", text), random.Random(seed)
+    for _ in range(count):
+        at, other = choose.randrange(len(tokens)), choose.choice(tokens)
+        rest = "".join(tokens[at + 1 :])
+        yield "".join(tokens[:at]) + choose.choice(["", rest, other + rest, other + rest, 2 * tokens[at] + rest])
+
+
+@pytest.mark.parametrize("name", ["gather_last/dynamic", "frozen_weights/small", "conv2d_bias_relu/small"])
+def test_a_mutated_file_parses_or_gets_a_located_error(name):
+    places = []
+    for text in mutants((TESTS / f"workloads/{name}.mlir").read_text(), 150, seed=0):
+        try:
+            frontend.parse(text)
+        except Error as error:
+            places.append(error.place)
+    assert len(places) > 50
+    assert all(re.fullmatch(r"<input>:\d+:\d+", str(place)) for place in places)

@@ -137,11 +137,6 @@ def symbol(name: str, low: Bound = 0, high: Bound = math.inf, multiple: int = 1)
     return _atom(name, "", (), low, high, multiple)
 
 
-def named(name: str, value: Size) -> Expr:
-    """A symbol that stands for `value`, and knows as much about its range and divisors."""
-    return symbol(name, *bounds(value), known_multiple(value) or 1)
-
-
 def bounds(size: Size) -> tuple[Bound, Bound]:
     """Limits that hold for any value of the symbols."""
     if isinstance(size, int):

@@ -22,8 +22,8 @@ from ascfuse.target.copies import copy_cost
 from ascfuse.target.instructions import INSTRUCTIONS
 
 LOAD, VECTOR, STORE, MEMORY = range(4)
-SCALE = 1024
-"""Rates are whole multiples of 1 / SCALE cycles, since the host computes in integers."""
+SCALES = (1024, 1024, 1024, 32768)
+"""For each of those, the parts of a cycle in which rates are counted, since the host computes in integers."""
 
 Let = Callable[[str, Size], Size]
 
@@ -63,7 +63,7 @@ class Cost:
         trips = {axis: 1 if axis in schedule.tiles else schedule.sizes[axis] for axis in schedule.loops}
         amounts = [self._amounts(body, trips, let) for body in self.bodies]
         load, vector, store = (total(amount[pipe] for amount in amounts) for pipe in (LOAD, VECTOR, STORE))
-        return floordiv(maximum(let("load", load), maximum(let("vector", vector), let("store", store))), SCALE)
+        return floordiv(maximum(let("load", load), maximum(let("vector", vector), let("store", store))), SCALES[VECTOR])
 
     def cycles(self, trips: Mapping[str, Size], items: Size, share: Size, blocks: Size, let: Let) -> Size:
         """The time of a launch in which each block takes `share` of the `items` that are dealt."""
@@ -71,14 +71,15 @@ class Cost:
         sixteenths = let("parallel", maximum(minimum(floordiv(16 * items, share), 16 * chip.vector_cores), 16))
         cycles: Size = 0
         for body in self.bodies:
-            load, vector, store, memory = (let("cycles", floordiv(x, SCALE)) for x in self._amounts(body, trips, let))
+            amounts = zip(("load", "vector", "store", "memory"), self._amounts(body, trips, let), SCALES, strict=True)
+            load, vector, store, memory = (let(name, floordiv(amount, scale)) for name, amount, scale in amounts)
             busiest = let("busiest", maximum(load, maximum(vector, store)))
             rounds, others = product(trips[axis] for axis in body.loops), load + vector + store - busiest
             if body.dealt:
                 busiest = let("busiest", floordiv(16 * busiest, sixteenths))
             elif not body.on_one_core:
                 memory = memory * blocks
-            cycles = cycles + _overlapped(busiest, memory) + floordiv(others, rounds)
+            cycles = cycles + _overlapped(busiest, memory) + floordiv(maximum(others, 0), rounds)
         start = round(chip.block_start_us * chip.clock_mhz)
         fixed = round(chip.launch_us(1) * chip.clock_mhz) + chip.load_latency + chip.store_latency
         barrier = round(chip.barrier_us * chip.clock_mhz) + 2 * chip.load_latency
@@ -95,7 +96,7 @@ class Cost:
             count = let("count", count)
             for pipe, rate in enumerate(rates):
                 if rate:
-                    amounts[pipe] = amounts[pipe] + count * round(rate * SCALE)
+                    amounts[pipe] = amounts[pipe] + count * round(rate * SCALES[pipe])
         return amounts
 
     def _add_loop(self, loop: s.Loop, body: Work, setup: Iterable[s.Step] = ()) -> None:

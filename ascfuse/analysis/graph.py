@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
@@ -64,3 +65,15 @@ def is_cube(template: asc.TemplateOp) -> bool:
 def choice_of(template: asc.TemplateOp) -> asc.ChoiceOp | None:
     """What `asc-auto-tile` left, if it has run."""
     return next((op for op in template.body.block.ops if isinstance(op, asc.ChoiceOp)), None)
+
+
+def buffer_name(buffer: SSAValue) -> str:
+    """What the author called a buffer of the signature, or else its role."""
+    if not isinstance(buffer, BlockArgument):
+        return "data" if isinstance(buffer.owner, asc.DataOp) else "work"
+    if buffer.name_hint and not re.fullmatch(r"arg\d+", buffer.name_hint):
+        return buffer.name_hint
+    graph = buffer.block.parent_op()
+    assert isinstance(graph, asc.GraphOp)
+    inputs = graph.input_count.value.data
+    return f"x{buffer.index}" if buffer.index < inputs else f"y{buffer.index - inputs}"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.graph import buffer_name
 from ascfuse.analysis.nest import Accumulate, Begin, Combine, Nest
 from ascfuse.analysis.plan import elementwise, moves, reductions, transfers
 from ascfuse.analysis.plan.scope import Scope, Shared, wrapped
@@ -81,7 +82,7 @@ def _default_name(scope: Scope, op: Operation) -> str:
     if isinstance(op, asc.ReduceOp):
         return op.kind.data
     if isinstance(op, asc.ViewOp):
-        return op.memory.name_hint or "data"
+        return buffer_name(op.memory)
     dtype, kind = asc.dtype_of(op.results[0]), op.name.removeprefix("asc.")
     if kind == "convert" and isinstance(source := scope[op.operands[0]], Value):
         return f"{source.tile.name.removesuffix('_' + source.dtype)}_{dtype}"

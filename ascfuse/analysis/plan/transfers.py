@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.graph import buffer_name
 from ascfuse.analysis.nest import is_dealt
 from ascfuse.analysis.plan import moves, reductions
 from ascfuse.analysis.plan.elementwise import apply, convert
@@ -64,7 +65,7 @@ def load(scope: Scope, op: asc.LoadOp | asc.GatherOp) -> Value:
         indexed = geometry.vectorized(axis for x in op.indices for axis in asc.axes_of(x))
     axes = geometry.vectorized(axis for axis, stride in strides.items() if stride != 0 or axis in indexed)
     dtype = asc.dtype_of(op.result)
-    value = scope.new(geometry.staging(axes, strides, op, indexed), dtype, op.memory.name_hint or "data")
+    value = scope.new(geometry.staging(axes, strides, op, indexed), dtype, buffer_name(op.memory))
     transfer = Transfer(op, value, strides, tuple(indices), indexed)
     _enqueue(scope, transfer, late=any(isinstance(x, Value) for x in indices))
     shape = geometry.shape(axes, dtype)
@@ -76,7 +77,7 @@ def store(scope: Scope, op: asc.StoreOp) -> None:
     strides = {axis: 1 if stride == 0 else stride for axis, stride in op.stride_of.items()}
     axes = geometry.vectorized(strides)
     shape = geometry.staging(axes, strides, op)
-    scope.name = op.memory.name_hint or "result"
+    scope.name = buffer_name(op.memory)
     value = moves.spread(scope, scope.take(op.value), axes)
     if shape != value.shape:
         value = moves.shuffle(scope, value, shape)
@@ -95,7 +96,7 @@ def resident_gather(scope: Scope, op: asc.GatherOp) -> Value:
     axes = (*geometry.vectorized(strides), *ranges)
     strides.update(zip(ranges, op.steps.data, strict=True))
     home = next((outer for outer in reversed(scope.around) if outer.loop.nest.axis in strides), scope.around[0])
-    table = moves.keep(home.new(geometry.staging(axes, strides, op), dtype, op.memory.name_hint or "table"))
+    table = moves.keep(home.new(geometry.staging(axes, strides, op), dtype, buffer_name(op.memory)))
     _enqueue(home, Transfer(op, table, strides))
     if dtype == "i8":
         table = moves.keep(convert(home, table, ("i8", "f16"), "CAST_NONE"))

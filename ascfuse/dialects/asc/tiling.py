@@ -9,10 +9,10 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, traits_def
 from xdsl.traits import HasParent
 
 from ascfuse.dialects.asc.attributes import SizeAttr
-from ascfuse.dialects.asc.structure import TemplateOp
+from ascfuse.dialects.asc.structure import AxisOp, TemplateOp
 from ascfuse.dialects.asc.syntax import AscOp
 from ascfuse.dialects.asc.tensor_ops import require
-from ascfuse.sizes import Expr, Size, named, symbol
+from ascfuse.sizes import Expr, Size, bounds, known_multiple, substitute, symbol
 
 TASK_TYPES = ("aiv_only", "mix_aiv_1_0", "aic_only", "mix_aic_1_1", "mix_aic_1_2")
 
@@ -21,7 +21,7 @@ TASK_TYPES = ("aiv_only", "mix_aiv_1_0", "aic_only", "mix_aic_1_1", "mix_aic_1_2
 class LetOp(AscOp):
     """Names a size for the rest of a template: `asc.let rows be <min(M, 8)>`.
 
-    With `choices <n>` in place of `be`, the host tries every value below n.
+    With `choices <n>` in place of `be`, the host tries every value below n. Like any symbol, it is never negative.
     """
 
     name = "asc.let"
@@ -45,7 +45,8 @@ class LetOp(AscOp):
     def size(self) -> Expr:
         """The symbol, knowing what can be known of its value."""
         if self.be:
-            return named(self.symbol.data, self.be.data)
+            low, high = bounds(self.be.data)
+            return symbol(self.symbol.data, max(low, 0), max(high, 0), known_multiple(self.be.data) or 1)
         assert self.choices and isinstance(self.choices.data, int)
         return symbol(self.symbol.data, high=self.choices.data - 1)
 
@@ -74,3 +75,15 @@ class ChoiceOp(AscOp):
 
     def verify_(self) -> None:
         require(self.task.data in TASK_TYPES, f"a task type is one of {', '.join(TASK_TYPES)}")
+
+
+def bind_lets(template: TemplateOp) -> None:
+    """Gives each use of an `asc.let` what is known of its value, since text keeps only the name."""
+    known: dict[str, Size] = {}
+    for op in template.body.block.ops:
+        if known and isinstance(op, LetOp | ChoiceOp | AxisOp):
+            for key, value in op.properties.items():
+                if isinstance(value, SizeAttr):
+                    op.properties[key] = SizeAttr(substitute(value.data, known))
+        if isinstance(op, LetOp):
+            known[op.symbol.data] = op.size

@@ -8,6 +8,7 @@ allow, innermost axis first, and evened out so that no core or tile is left with
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from ascfuse.analysis.cost import Cost
 from ascfuse.analysis.graph import axis_ops
@@ -22,18 +23,19 @@ from ascfuse.sizes import (
     bounds,
     ceildiv,
     divisible,
-    eq,
     floordiv,
     le,
     maximum,
     minimum,
+    mod,
     product,
+    select,
     total,
 )
 from ascfuse.target.chips import BLOCK_BYTES, Chip
 
-CANDIDATES = [(cores, depth) for depth in (4, 2, 8) for cores in (4, 2, 3, 6)]
-"""Cores and tiles per core, in quarters of the first guess. The host tries the first two."""
+CORES, DEPTHS = (4, 2, 3, 6), (4, 2, 8)
+"""The cores and the tiles per core that are tried, in quarters of the first guess. The host keeps its first depth."""
 TILE_CYCLES = 300
 """About what one more tile costs."""
 MAX_BLOCKS = 65535
@@ -42,6 +44,10 @@ MAX_BLOCKS = 65535
 def root(x: Size) -> Size:
     """Nearly the square root, up to 48: the least of three tangents."""
     return minimum(1 + floordiv(x, 4), minimum(3 + floordiv(x, 12), 10 + floordiv(x, 40)))
+
+
+def _pick(options: Sequence[int], index: Size) -> Size:
+    return select(index, _pick(options[1:], index - 1), options[0]) if len(options) > 1 and index != 0 else options[0]
 
 
 class VectorTiler:
@@ -62,13 +68,13 @@ class VectorTiler:
         self.work: Size | None = None
 
     def candidates(self, static: bool) -> int:
-        return len(CANDIDATES) if static else 2
+        return len(CORES) * (len(DEPTHS) if static else 1)
 
     def tile(self, candidate: Size, let: Let) -> Tiling:
         chip, schedule, plan = self.chip, self.schedule, self.plan
         if self.work is None:
             self.work = let("work", self.cost.work(let))
-        more_cores, more_depth = CANDIDATES[candidate] if isinstance(candidate, int) else (4 - 2 * candidate, 4)
+        more_cores, more_depth = _pick(CORES, mod(candidate, len(CORES))), _pick(DEPTHS, candidate // len(CORES))
         start = round(chip.block_start_us * chip.clock_mhz)
         guess = minimum(root(let("starts", floordiv(self.work, start))), chip.vector_cores)
         cores = minimum(ceildiv(guess * more_cores, 4), chip.vector_cores) if schedule.block else 1
@@ -99,7 +105,7 @@ class VectorTiler:
         pieces = {axis for op in ops if isinstance(op, asc.ConcatOp) for axis in op.along.data}
         reduced = {axis for op in ops if isinstance(op, asc.ReduceOp) for axis in op.over.data}
         needed = [size for axis, size in self.plan.geometry.whole.items() if axis not in pieces - reduced]
-        return product(1 - eq(size, 0) for size in dict.fromkeys(needed)) * product(
+        return product(le(1, size) for size in dict.fromkeys(needed)) * product(
             le(1, size) for size in self.given.values()
         )
 

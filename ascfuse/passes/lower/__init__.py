@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.graph import graphs
+from ascfuse.dialects.asc.tiling import bind_lets
 from ascfuse.passes.lower.host import lower_graph
 
 
@@ -25,4 +26,6 @@ class ConvertAscToAscendCPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for graph in graphs(op):
+            for template in (template for kernel in graph.kernels for template in kernel.templates):
+                bind_lets(template)
             Rewriter.replace_op(graph, lower_graph(graph))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ascfuse.analysis.graph import buffer_name
 from ascfuse.dialects import asc
 from ascfuse.dialects.ascendc.types import AddressType, object_type
 from ascfuse.passes.lower.builder import KernelBuilder, Ref
@@ -28,18 +28,10 @@ ADDRESS = object_type(AddressType)
 
 
 def buffer_names(graph: asc.GraphOp) -> dict[SSAValue, str]:
-    """What the author called each buffer of the signature, or else its role and number."""
-    groups = {
-        "x": graph.inputs,
-        "y": graph.outputs,
-        "work": [op.result for op in graph.body.block.ops if isinstance(op, asc.WorkspaceOp)],
-        "data": [op.result for op in graph.body.block.ops if isinstance(op, asc.DataOp)],
-    }
-    names = {buffer: f"{role}{index}" for role, buffers in groups.items() for index, buffer in enumerate(buffers)}
-    for buffer in graph.body.block.args:
-        if buffer.name_hint and not re.fullmatch(r"arg\d+", buffer.name_hint):
-            names[buffer] = buffer.name_hint
-    return names
+    """The name of each buffer. Those that are no part of the signature are numbered."""
+    held = [op.result for op in graph.body.block.ops if isinstance(op, asc.WorkspaceOp | asc.DataOp)]
+    numbered = {buffer: f"{buffer_name(buffer)}{index}" for index, buffer in enumerate(held)}
+    return {buffer: buffer_name(buffer) for buffer in graph.body.block.args} | numbered
 
 
 class Frame:

@@ -139,7 +139,9 @@ class VectorEmitter:
     def _declare(self, value: Value) -> None:
         place = self._place(value.tile, storage_type(value.dtype))
         is_base = value.tile.queue and place == self.bases[value.tile.queue]
-        self.site.refs[value.tile] = place if is_base else self.b.view(value.tile.name + "_tile" * bool(value.tile.queue), place)
+        self.site.refs[value.tile] = (
+            place if is_base else self.b.view(value.tile.name + "_tile" * bool(value.tile.queue), place)
+        )
 
     def _place(self, tile: Tile, dtype: str) -> Ref:
         buffer, offset = self.layout.places[self.plan.buffers.slot_of[tile]]
@@ -184,7 +186,9 @@ class VectorEmitter:
 
     def _open(self, batch: s.Batch) -> None:
         b, queue = self.b, self.queues[batch.queue]
-        first = min(batch.transfers, key=lambda x: self.layout.places[self.plan.buffers.slot_of[x.value.tile]][1] != 0).value
+        first = min(
+            batch.transfers, key=lambda x: self.layout.places[self.plan.buffers.slot_of[x.value.tile]][1] != 0
+        ).value
         name = first.tile.name if len(batch.transfers) == 1 else "inputs" if batch.is_load else "outputs"
         if batch.is_load:
             b.comment(f"Copy in {_names(batch)}.")

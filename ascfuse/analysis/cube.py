@@ -49,7 +49,7 @@ def span(slide: Slide, sizes: Mapping[str, Size]) -> Size:
 
 
 def is_loadable(op: asc.CubeOp, load: asc.LoadOp, sizes: Mapping[str, Size]) -> bool:
-    """Whether the view has contiguous rows. Where both factors' rows run along the sum, the weight says on which axis."""
+    """Whether the view has contiguous rows. If those of both factors run along the sum, the weight picks the axis."""
     if not _has_rows(op, load, sizes):
         return False
     weight = op.operands[1].owner
@@ -63,11 +63,7 @@ def _has_rows(op: asc.CubeOp, load: asc.LoadOp, sizes: Mapping[str, Size]) -> bo
     strides = {axis: stride for axis, stride in load.stride_of.items() if sizes[axis] != 1}
     walked = [*own_axes(op, load.result), *op.summed[0], *op.summed[1]]
     along = [strides[axis] for axis in (op.over.data if op.made else walked) if axis in strides]
-    return (not along or 1 in along) and not any(_may_stand_or_reverse(strides[x]) for x in walked if x in strides)
-
-
-def _may_stand_or_reverse(stride: Size) -> bool:
-    return stride == 0 or bounds(stride)[0] < 0
+    return (not along or 1 in along) and not any(at_most(strides[x], 0) for x in walked if x in strides)
 
 
 def layout_for(op: asc.CubeOp, factor: SSAValue, sizes: Mapping[str, Size]) -> Staging:

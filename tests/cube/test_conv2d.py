@@ -85,6 +85,7 @@ def test_attributes_and_shapes(options):
     [
         {"r": 1, "s": 1, "strides": (2, 2), "layout": NCHW},
         {"pads": (4, 0, 0, 3)},
+        {"H": 15, "W": 32, "c": 1, "r": 2, "s": 1, "strides": (3, 3), "pads": (0, 1, 1, 2)},
         {"r": 16, "s": 16, "strides": (16, 16), "h": 32, "w": 48, "c": 3, "layout": NCHW},
     ],
     ids=str,

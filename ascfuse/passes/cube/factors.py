@@ -50,12 +50,12 @@ class Image(NamedTuple):
 
 
 def copy_to_l1(b: KernelBuilder, to: Ref, source: Ref, rows: Size, columns: Size, pitch: Size, height: Size) -> None:
-    """Copies a row-major matrix into columns of `height` blocks. Rows that lie too far apart go one by one."""
+    """Copies a row-major matrix into columns of `height` blocks. Rows go one by one if no copy has their pitch."""
     if rows == 1:
         pitch = 1
-    near = le(pitch, MAX_PITCH)
+    near = le(pitch, MAX_PITCH) * le(1, pitch)
     count = b.let("rows_at_once", select(near, rows, 1))
-    step = maximum(select(near, pitch, 1), 1)
+    step = select(near, pitch, 1)
     with b.loop("row", 0, select(near, 1, rows), 1) as row:
         fields = Struct("Nd2NzParams", 1, count, columns, 0, step, height, 1, 0)
         b.call("DataCopy", to[row * (BLOCK_BYTES // asc.element_bytes(to.dtype))], source[row * pitch], fields)

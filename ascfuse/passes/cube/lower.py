@@ -11,12 +11,12 @@ B may stay where it is for the next tile. The unit flag hands the accumulator fr
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ascfuse.analysis.cube import ACCUMULATORS
-from ascfuse.analysis.graph import choice_of
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.passes.cube.epilogue import Epilogue
@@ -25,7 +25,7 @@ from ascfuse.passes.cube.geometry import BIAS_BYTES, Geometry, Tile
 from ascfuse.passes.cube.product import FRACTAL, Product
 from ascfuse.passes.lower.builder import Enum, Number, Operand, Ref, Struct
 from ascfuse.passes.lower.frame import Frame
-from ascfuse.sizes import Size, align, bounds, ceildiv, divisible, eq, le, maximum, minimum, select
+from ascfuse.sizes import Size, align, bounds, ceildiv, divisible, eq, known_multiple, le, maximum, minimum, select
 
 FILLED, EMPTIED = 0, 1
 """The flags between a cube core and its vector cores, for one slot of the ring."""
@@ -51,14 +51,14 @@ class Turn(NamedTuple):
 class _Kernel:
     def __init__(self, template: asc.TemplateOp, frame: Frame) -> None:
         self.frame, self.b, self.p = frame, frame.b, Product(template)
-        assert choice_of(template)
         self.tiles = {axis: inner.extent for axis, inner in schedule_of(template).tiles.items()}
         self.tile = Tile(self.p, self.tiles, frame.chip, self.b.let)
         self.g = Geometry(self.p, self.tile, self.tiles.get(self.p.k or "", 1), frame.blocks, frame.chip, self.b.let)
         self.sum_type, self.result_type = ACCUMULATORS[self.p.dtype], asc.dtype_of(self.p.op.result)
         self.n_grain = self.tile.grain if self.p.n.transposed else FRACTAL
         n_sizes = [size for axis in self.p.n.axes[-1:] for size in (self.tiles[axis], self.p.sizes[axis])] or [1]
-        self.unit_flag = self.n_grain == FRACTAL or all(divisible(size, self.n_grain) for size in n_sizes)
+        is_even = self.n_grain == FRACTAL or all(divisible(size, self.n_grain) for size in n_sizes)
+        self.unit_flag = is_even or not self.p.direct_store
         """It needs all that was computed to be stored, and a transposed i8 B may add columns."""
 
     def build(self) -> None:
@@ -110,7 +110,10 @@ class _Kernel:
 
     def piece(self, name: str, whole: Size, start: Size, most: Size) -> Size:
         """The length of one piece of a split, of which the last may be shorter."""
-        return most if whole % most == 0 else self.b.let(name, maximum(minimum(most, whole - start), 1))
+        if whole % most == 0:
+            return most
+        least = math.gcd(known_multiple(most), known_multiple(whole - start))
+        return self.b.let(name, maximum(minimum(most, whole - start), least))
 
     def slot(self, block: Size, turn: Turn) -> Ref:
         g = self.g
@@ -141,7 +144,7 @@ class _Kernel:
             else:
                 with b.when(le(g.ring_slots, turn.number)):
                     b.call("CrossCoreWaitFlag", EMPTIED)
-                self.fixpipe(self.slot(block, turn), sums, left.length, right.length, g.ring_pitch)
+                self.fixpipe(self.slot(block, turn), sums, left.length, align(right.length, self.n_grain), g.ring_pitch)
                 b.call("CrossCoreSetFlag", FILLED, template=(2, "PIPE_FIX"))
             if not self.unit_flag:
                 b.sync("FIX", "M")
@@ -166,7 +169,7 @@ class _Kernel:
         b, p, g, t = self.b, self.p, self.g, self.tile
         bias = self.load_bias(p.bias, turn.box, right.length) if p.bias else None
         # One row alone would be read as a vector, in another layout.
-        shape = maximum(left.length, 2), right.length if self.n_grain == FRACTAL else align(right.length, self.n_grain)
+        shape = maximum(left.length, 2), align(right.length, self.n_grain)
         with b.loop("packet", 0, g.packets) as packet:
             starts = unravel(packet, [*p.sums, p.k or ""], {**p.sizes, p.k or "": g.k_packets})
             k = starts[p.k or ""] = b.let("k", starts[p.k or ""] * g.packet)
@@ -190,7 +193,8 @@ class _Kernel:
         if bounds(p.count(p.op.over.data))[0] < 1:
             with b.when(eq(g.packets, 0)), self.mmad(sums, bias, *shape, 1, 1, 1) as steps:
                 for zeros, length in zip(steps, shape, strict=True):
-                    fill = Struct("InitConstValueParams", 1, 2 * ceildiv(length, FRACTAL), 0, Number(0, "f16"))
+                    fractals = t.grain // t.block * ceildiv(length, FRACTAL)
+                    fill = Struct("InitConstValueParams", 1, fractals, 0, Number(0, "f16"))
                     b.call("InitConstValue", zeros.cast("f16"), fill)
 
     @contextmanager
@@ -239,7 +243,11 @@ class _Kernel:
         p = self.p
         to, pitch = self.frame.buffer(view.memory)[box.offset(view)], maximum(p.stride(view, p.m.axes), 1)
         if p.is_flat(view, p.n.axes):
-            self.fixpipe(to, sums, m, n, pitch)
+            # A row that ends inside a block is stored very slowly, so the last few columns go by themselves.
+            whole = self.b.let("whole_columns", n // FRACTAL * FRACTAL)
+            for start, count in ((0, whole), (whole, n - whole)):
+                with self.b.when(le(1, count)):
+                    self.fixpipe(to[start], sums[start * align(m, FRACTAL)], m, count, pitch)
             return
         heads, width = (box.extents[axis] for axis in p.n.axes)
         with self.b.loop("head", 0, heads) as head:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ascfuse.analysis.cube import ACCUMULATORS, is_loadable, own_axes
+from ascfuse.analysis.cube import ACCUMULATORS, own_axes
 from ascfuse.analysis.graph import axis_sizes, tensor_ops
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp
@@ -23,6 +23,7 @@ FRACTAL = 16
 """Rows of the smallest matrix that the cube handles. Each row is one block."""
 MAX_COLUMNS = 256
 """Of a tile: as many as the bias table holds."""
+MAX_STORE_PITCH = 2**32 - 1
 OUTPUT_TYPES = {"f32": ("f32", "f16", "bf16"), "i32": ("i32",)}
 """What `Fixpipe` makes of each accumulator without a scale."""
 
@@ -64,8 +65,8 @@ class Product:
         self.batch = [axis for axis in rest if axis not in self.a_batch + self.b_batch]
 
     def _factor(self, value: SSAValue) -> asc.LoadOp:
-        if not isinstance(value.owner, asc.LoadOp) or not is_loadable(self.op, value.owner, self.sizes):
-            raise Error("the cube needs each factor as a load with contiguous rows", self.op, "let asc-fuse stage it")
+        if not isinstance(value.owner, asc.LoadOp):
+            raise Error("the cube needs each factor as a load", self.op, "let asc-fuse stage it")
         return value.owner
 
     def long(self, axes: Sequence[str]) -> list[str]:
@@ -150,4 +151,4 @@ class Product:
             return None
         pitch = bounds(self.stride(store, self.m.axes))
         is_matrix = self.stride(store, self.n.axes) == 1 and self.is_flat(store, self.m.axes) and pitch[0] >= 0
-        return store if is_matrix and pitch[0] < 2**32 else None
+        return store if is_matrix and pitch[0] <= MAX_STORE_PITCH else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ascfuse.errors import Error
 from ascfuse.passes.auto_tile.tiler import Let, Tiling
 from ascfuse.passes.cube.epilogue import Epilogue
 from ascfuse.passes.cube.geometry import Geometry, Tile
-from ascfuse.passes.cube.product import FRACTAL, Product
+from ascfuse.passes.cube.product import FRACTAL, MAX_STORE_PITCH, Product
 from ascfuse.sizes import Size, align, ceildiv, divisible, eq, le, maximum, minimum, product, select
 from ascfuse.target.chips import KIB, Chip
 from ascfuse.target.instructions import MMAD_DEPTH
@@ -30,7 +31,7 @@ class Candidate(NamedTuple):
 
 def _candidates(cores: int, static: bool) -> list[Candidate]:
     """The last of the host's few has the smallest tile, which always fits."""
-    few = [(128, 256, cores), (256, 128, cores), (512, 64, cores), (128, 64, cores // 3), (16, 16, cores // 2)]
+    few = [(128, 256, cores), (128, 128, cores), (256, 64, cores), (128, 64, cores // 3), (16, 16, cores // 2)]
     found = [Candidate(*shape, 512) for shape in few]
     if static:
         large = [(128, 256), (96, 256), (160, 192), (256, 128), (224, 128), (128, 128), (512, 64), (256, 64)]
@@ -81,6 +82,7 @@ class CubeTiler:
             if outer in self.pinned or inner in self.pinned:
                 fits *= maximum(le(tiles[outer], 1), eq(tiles[inner], p.sizes[inner]))
         if not self.epilogue:
+            fits *= le(p.stride(p.stores[0], p.m.axes), MAX_STORE_PITCH)
             return Tiling(sizes, "aic_only", blocks, 0, fits, self.cost(g, 0, let))
         scratch = blocks * g.ring_slots * g.slot_size * asc.element_bytes(asc.dtype_of(p.op.result))
         capacity = self.epilogue.capacity(tiles, let)
@@ -105,7 +107,10 @@ class CubeTiler:
         if p.m.transposed:
             unit = self.chip.sector_bytes // asc.element_bytes(p.dtype)
         elif p.slides:
-            unit = let("row_unit", select(le(width := p.sizes[p.m.axes[-1]], most), maximum(width, 1), FRACTAL))
+            # Whole lines, and best so many that a store of channels first moves whole blocks.
+            line = maximum(p.sizes[p.m.axes[-1]], 1)
+            for lines in (line, math.lcm(line, FRACTAL) if isinstance(line, int) else line):
+                unit = let("row_unit", select(le(lines, most), lines, unit))
         units, most_units = ceildiv(rows, unit), maximum(most // unit, 1)
         waves = ceildiv(ceildiv(units, most_units) * across, limits.cores)
         return let("even_rows", minimum(ceildiv(units, let("down", waves * limits.cores // across)) * unit, most))

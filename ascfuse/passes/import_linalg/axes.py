@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ascfuse.sizes import Expr, Size, exact_quotient, maximum, minimum, product, symbol, terms_of, total
+from ascfuse.sizes import Expr, Size, exact_quotient, maximum, minimum, product, row_major, symbol, terms_of, total
 
 
 @dataclass(eq=False, slots=True)
@@ -97,10 +97,10 @@ class Space:
             if len(rest) == len(monomial):
                 start += step
                 continue
-            for leaf in reversed(leaves([self._axes[int(atom[1:])] for atom in monomial if atom[0] == "@"])):
-                steps[leaf] = steps.get(leaf, 0) + step
-                step *= leaf.size
-        return {axis: step for axis, step in reversed(steps.items()) if step != 0}, start
+            own = leaves([self._axes[int(atom[1:])] for atom in monomial if atom[0] == "@"])
+            for leaf, stride in zip(own, row_major(leaf.size for leaf in own), strict=True):
+                steps[leaf] = steps.get(leaf, 0) + step * stride
+        return {axis: step for axis, step in steps.items() if step != 0}, start
 
     def as_dim(self, index: Size) -> Dim | None:
         """The dimension whose coordinate this index is, if there is one."""

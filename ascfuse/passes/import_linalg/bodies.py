@@ -35,7 +35,7 @@ class Values:
 
     def as_size(self, scalar: Scalar) -> Size:
         if isinstance(scalar, Node):
-            note = "a size must follow from the shapes of the arguments"
+            note = "a size must be a short formula of the shapes of the arguments"
             raise self.graph.error("a size of this op depends on data", note)
         return scalar
 

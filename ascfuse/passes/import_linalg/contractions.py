@@ -92,9 +92,10 @@ def contract(graph: Graph, term: Node, over: Dim, order: Dim, windows: Sequence[
         a, windows = _unpadded(graph, a, a_offset, b, windows)
         a, b = _along(graph, a, [x.image for x in windows]), _along(graph, b, [x.window for x in windows])
     else:
-        # A generic with rows alone or columns alone is mostly part of a norm, which is best left in one kernel.
+        # Rows alone or columns alone, outside a named matrix product, are mostly part of a norm or a depthwise
+        # convolution. Those are best left to the vector cores, fused with their neighbours.
         sides = bool(set(a.free) - set(b.free)) + bool(set(b.free) - set(a.free))
-        if sides < (2 if graph.op.name == "linalg.generic" else 1):
+        if "depthwise" in graph.op.name or sides < (2 if graph.op.name == "linalg.generic" else 1):
             return None
     made = [*a.free, *b.free, *(x.output for x in windows)]
     offsets = {name: x for name, x in (("input_offset", a_offset), ("weight_offset", b_offset)) if x}

@@ -98,9 +98,8 @@ def concat(graph: Graph, tensors: Sequence[Tensor], position: int) -> Tensor:
         shape[position] = total(tensor.shape[position] for tensor in tensors)
         return pieces[0] if len(pieces) == 1 else graph.filled(tensors[0].node, shape)
     shape[position] = total(tensor.shape[position] for tensor in pieces)
-    dims = graph.space.dims(shape)
-    (into,) = dims[position]
-    into.whole = True
+    into = graph.space.axis(shape[position], whole=True)
+    dims = tuple((into,) if i == position else dim for i, dim in enumerate(graph.space.dims(shape)))
     alongs = [graph.space.axis(tensor.shape[position], whole=True) for tensor in pieces]
     operands = [piece.node for piece in pieces]
     for i in deepest_first(pieces):

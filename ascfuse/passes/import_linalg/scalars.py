@@ -253,6 +253,14 @@ def _on_sizes(kind: str, a: Size, b: Size) -> Size | None:
     return _ARITHMETIC[kind](a, b) if kind in _ARITHMETIC else None
 
 
+def _difference(a: Size, b: Size) -> Size:
+    """Slices are written as `a - min(a, start)`, which would double in length with each slice of a slice."""
+    atom = b.atom if isinstance(b, Expr) else None
+    if atom and atom.function == "min" and a in atom.arguments:
+        return maximum(a - atom.arguments[atom.arguments[0] == a], 0)
+    return a - b
+
+
 def _greatest(*operands: Size) -> Size:
     """A maximum that names each size once, however often broadcasting has taken it."""
     pending, found = list(operands), set[Size]()
@@ -267,7 +275,7 @@ def _greatest(*operands: Size) -> Size:
 
 _ARITHMETIC: dict[str, Callable[[Size, Size], Size]] = {
     "add": lambda a, b: a + b,
-    "sub": lambda a, b: a - b,
+    "sub": _difference,
     "mul": lambda a, b: a * b,
     "min": sizes.minimum,
     "max": _greatest,

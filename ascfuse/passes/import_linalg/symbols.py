@@ -55,11 +55,12 @@ class Symbols:
     def require(self, condition: Size, message: str, op: Operation) -> None:
         if condition == 0:
             raise Error(f"this op fails for every input: {message}", op)
-        atom = condition.atom if isinstance(condition, Expr) else None
-        if atom and atom.function == "eq":
-            self._learn(*atom.arguments)
         if isinstance(condition, Expr):
             self.checks.setdefault(condition, (message, op))
+            conjuncts, *others = condition.terms
+            for atom in () if others else conjuncts:
+                if atom.function == "eq":
+                    self._learn(*atom.arguments)
 
     def equate(self, a: Size, b: Size, what: str, op: Operation) -> None:
         if a != b:

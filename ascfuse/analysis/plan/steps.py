@@ -111,7 +111,7 @@ class Transpose(Step):
 
 @dataclass(eq=False)
 class Fold(Step):
-    """Accumulates `src` along the axes that `dst` lacks. If one is the last, `dst` has a repeat's lanes in its place."""
+    """Accumulates `src` along the axes that `dst` lacks. In place of the last, `dst` has a repeat's lanes."""
 
     instruction: str
     dst: Value

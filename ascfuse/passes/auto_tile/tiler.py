@@ -27,7 +27,7 @@ class Let(Protocol):
 
 
 class Tiler(Protocol):
-    """Written once over `Size`s, a tiler computes numbers for static shapes and the host's formulas for dynamic ones."""
+    """Written once over `Size`s, a tiler gives numbers for static shapes and the host's formulas for dynamic ones."""
 
     def candidates(self, static: bool) -> int:
         """How many candidates there are to try. The host has time for only a few."""

@@ -88,7 +88,7 @@ class _Emitter:
                 self.values[node] = self._make(node)
             for buffer in stores.get(node, ()):
                 self._store(node, buffer)
-            if node.near_cube and (spill := next((x for x in stores.get(node, ()) if x not in self.results), None)):
+            if node.near_cube and (spill := self.graph.spill_of(node)) and spill in stores.get(node, ()):
                 self.values[node] = self._load(spill, node.free, coordinate(spill.layout))
 
     def _append(self, op: Operation) -> None:

@@ -171,6 +171,10 @@ class Graph:
         dims = self.space.dims(buffer.shape)
         return Tensor(self.load(buffer, flat(dims)), dims)
 
+    def spill_of(self, node: Node) -> Buffer | None:
+        """A workspace that holds just the node, with no repeats."""
+        return next((x for x in self.spills.get(node, ()) if len(leaves(x.layout)) == len(node.free)), None)
+
     def spill(self, node: Node, layout: Dim) -> Node:
         """The node stored to a workspace, and loaded again."""
         buffers = self.spills.setdefault(node, [])

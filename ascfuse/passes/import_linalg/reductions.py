@@ -189,9 +189,8 @@ class Reduction:
         best = graph.reduce(kind, self._ordered(extreme), self.over)
         if not skips_nan or (init.kind == "constant" and not math.isnan(init.detail)):
             return self._with_init(kind, best, init)
-        any_number = graph.reduce("any", graph.apply("eq", element, element), self.over)
         combined = self._again(self.yielded[result], {element: best, self.carried[result]: init})
-        return graph.apply("select", any_number, combined, init)
+        return graph.apply("select", self._any_number(element), combined, init)
 
     def _position(self, result: int, of: int, extreme: _Extreme, init: Callable[[int], Node]) -> Node | None:
         """An argmax or argmin: a value that is replaced whenever result `of` finds a better element."""
@@ -224,9 +223,14 @@ class Reduction:
         found = self._again(
             node, {extreme.element: best, position: place, self.carried[of]: start, carried: start_position}
         )
+        if extreme.skips_nan and not first:
+            return graph.apply("select", self._any_number(extreme.element), found, start_position)
         if at_most(1, extent(self.over)):
             return found
         return graph.apply("select", graph.node(le(1, extent(self.over)), "i1"), found, start_position)
+
+    def _any_number(self, element: Node) -> Node:
+        return self.graph.reduce("any", self.graph.apply("eq", element, element), self.over)
 
     def _last(self, where: Node, value: Node, or_nan: _Extreme | None = None) -> Node:
         """The greatest of the values where a condition holds."""

@@ -153,8 +153,8 @@ class _Push:
         moves = tuple(move for move in moves if _varies_along(node, move[0]))
         if not moves:
             return node
-        if spills := self.graph.spills.get(node):
-            return self._copy(self.graph.load(spills[0], leaves(spills[0].layout)), moves)
+        if spill := self.graph.spill_of(node):
+            return self._copy(self.graph.load(spill, leaves(spill.layout)), moves)
         if (node, moves) not in self._copies:
             self._budget -= 1
             self.met_cube = node.kind in CUBE_KINDS or (node.near_cube and node.kind != "load")

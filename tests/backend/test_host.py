@@ -77,12 +77,12 @@ def test_the_cheapest_candidate_that_fits_wins_and_scores_break_ties(tmp_path):
 
 @pytest.mark.parametrize("size", ["N", "1000"])
 def test_equal_kernels_are_emitted_once(size):
-    body = f"%t = asc.workspace : !asc.buffer<[{size}], f32>"
-    text = graph({"x": size}, {"y": size}, body + negation("%x", "%t", size, "a") + negation("%t", "%y", size, "b"))
-    program, x = ascfuse.compile(text), np.arange(1000, dtype=np.float32)
+    body = negation("%a", "%y", size, "a") + negation("%b", "%z", size, "b")
+    program = ascfuse.compile(graph({"a": size, "b": size}, {"y": size, "z": size}, body))
     assert program.files["f.asc"].count("__global__") == 1
-    assert len(program.profile((1000,)).kernels) == 2
-    np.testing.assert_array_equal(program.run(x)[0], x)
+    assert len(program.profile((1000,), (1000,)).kernels) == 2
+    x = np.arange(2000, dtype=np.float32).reshape(2, 1000)
+    np.testing.assert_array_equal(program.run(*x), -x)
 
 
 def test_kernels_that_share_a_launch_each_get_their_blocks():
@@ -108,7 +108,7 @@ def test_constants_reach_the_kernels_and_equal_ones_are_held_once():
         np.testing.assert_array_equal(got, -x)
 
 
-@pytest.mark.parametrize("name", ["class", "../../x\\0A\\22*/\\\\", "stdint", "kernel_operator", "9 é", ""])
+@pytest.mark.parametrize("name", ["class", "../../x\\0A\\22*/\\\\", "stdint", "kernel_operator", "9 é#", ""])
 def test_any_name_gives_valid_code_and_plain_file_names(name):
     inputs = {"int": "EOF", "Add": "errno", "min_of": "tiling", "a.b": "a_b", "a-b": "aB", "pipe": "I"}
     results = {f"y{i}": size for i, size in enumerate(inputs.values())}

@@ -71,7 +71,7 @@ class ScalarBuilder:
     def bind(self, name: str, value: SSAValue, low: float, high: float, multiple: int = 1) -> Expr:
         """A new symbol for `value`, valid in the current scope."""
         self._symbols += 1
-        unique = f"{name}#{self._symbols}"
+        unique = f"#{self._symbols:06}{name}"  # terms sort by age, so that names never change the code
         self._known[unique] = value
         return symbol(unique, low, high, multiple)
 
@@ -110,7 +110,8 @@ class ScalarBuilder:
             return
         limits = [self.integer(size) for size in (start, stop, step)]
         with self._nested(Block(arg_types=[i64])) as block:
-            low, high, multiple = bounds(start)[0], bounds(stop)[1] - 1, known_multiple(start + step * symbol("i"))
+            low, high = bounds(start)[0], bounds(stop)[1] - 1
+            multiple = math.gcd(known_multiple(start), known_multiple(step))
             if isinstance(high, int) and multiple:
                 high -= high % multiple
             yield self.bind(name, block.args[0], low, max(low, high), multiple or 1)

@@ -130,6 +130,7 @@ class Tiling:
                     b.call("SetField", field, size)
 
     def _field(self, name: str) -> str:
+        name = name.replace("#", "_")  # which marks the builder's own symbols
         while name in self._taken:
             name += "_"
         self._taken.add(name)

@@ -86,6 +86,7 @@ class _Emitter:
                 self.values[node] = self._add(asc.SplitOp(self._value(piece.of), along, into, piece.offset))
             elif node.operands:
                 self.values[node] = self._make(node)
+                self.values[node].name_hint = node.name
             for buffer in stores.get(node, ()):
                 self._store(node, buffer)
             if node.near_cube and (spill := self.graph.spill_of(node)) and spill in stores.get(node, ()):

@@ -121,6 +121,8 @@ class _Walk:
         self.graph.op = op
         for value, result in zip(op.results, results, strict=True):
             if isinstance(result, Tensor):
+                if value.name_hint and op in (result.node.source, result.node.source.parent_op()):
+                    result.node.name = value.name_hint
                 static = static_shape(value)
                 if len(static) != len(result.shape) or scalars.dtype_of(self.graph, value.type) != result.node.dtype:
                     raise self.graph.error(f"the result of this op cannot have the type {value.type}")

@@ -66,6 +66,7 @@ class Node:
     """The axes that it consumes: those reduced, or one for each operand of a concat."""
     source: Operation
     depth: int
+    name: str | None = None
     piece: Piece | None = None
     near_cube: bool = False
     """It is an operand of a cube op or follows from its result, so it passes through global memory in any case."""

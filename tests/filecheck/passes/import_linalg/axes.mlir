@@ -1,18 +1,18 @@
 // RUN: ascfuse-opt %s --split-input-file --convert-linalg-to-asc | filecheck %s
 
-// Siblings share their axes and one load, and a scalar is a buffer of rank 0.
+// Siblings share their axes and one load, a scalar is a buffer of rank 0, and names are kept.
 // CHECK-LABEL: asc.graph @siblings(%x: !asc.buffer<[4, 8], f32>, %x1: !asc.buffer<[], f32>)
 // CHECK-NEXT:    asc.axis @m original size <4>
 // CHECK-NEXT:    asc.axis @n original size <8>
 // CHECK-NEXT:    [[X:%\w+]] = asc.load %x strides <8, 1>
 // CHECK-NEXT:    asc.exp [[X]] : !asc.tensor<[@m, @n], f32>
 // CHECK:         [[S:%\w+]] = asc.load %x1 strides <> : !asc.tensor<[], f32>
-// CHECK-NEXT:    asc.mul [[X]], [[S]] : !asc.tensor<[@m, @n], f32>
+// CHECK-NEXT:    %scaled = asc.mul [[X]], [[S]] : !asc.tensor<[@m, @n], f32>
 func.func @siblings(%x: tensor<4x8xf32>, %arg1: f32) -> (tensor<4x8xf32>, tensor<4x8xf32>) {
   %0 = linalg.exp ins(%x : tensor<4x8xf32>) outs(%x : tensor<4x8xf32>) -> tensor<4x8xf32>
   %s = tensor.splat %arg1 : tensor<4x8xf32>
-  %1 = arith.mulf %x, %s : tensor<4x8xf32>
-  return %0, %1 : tensor<4x8xf32>, tensor<4x8xf32>
+  %scaled = arith.mulf %x, %s : tensor<4x8xf32>
+  return %0, %scaled : tensor<4x8xf32>, tensor<4x8xf32>
 }
 
 // -----

@@ -1,5 +1,6 @@
 """Writes files so that a failure leaves what was there before."""
 
+import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from ascfuse.errors import Error
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
     """Puts `files` into `folder`, all of them or none, and touches nothing else there.
 
-    They are written to a hidden folder inside it and then renamed. Each rename registers how to undo it.
+    They are written to a hidden folder inside it and then renamed. How to undo a rename is noted before it.
     """
     paths = [folder / name for name in files]
     try:
@@ -47,7 +48,9 @@ def _replace(staging: Path, paths: list[Path], contents: list[str | bytes]) -> N
     with ExitStack() as undo:
         for number, path in enumerate(paths):
             if path.exists() or path.is_symlink():
-                undo.callback(path.replace(staging / f"old{number}").replace, path)
+                shutil.copy2(path, staging / f"old{number}", follow_symlinks=False)
+                undo.callback((staging / f"old{number}").replace, path)
+            else:
+                undo.callback(path.unlink, missing_ok=True)
             (staging / f"new{number}").replace(path)
-            undo.callback(path.unlink)
         undo.pop_all()

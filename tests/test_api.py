@@ -98,9 +98,9 @@ def test_one_of_several_functions_is_chosen_and_may_call_another():
     np.testing.assert_array_equal([*program.run(X), *program.reference(X)], [2 * X, 2 * X])
 
 
-@pytest.mark.parametrize("dress", [lambda x: "\ufeff" + x, lambda x: x.replace("\n", " // note\r\n")])
-def test_a_bom_crlf_and_comments_change_nothing(scale, tmp_path, dress):
-    (tmp_path / "scale.mlir").write_bytes(dress(SCALE).encode())
+@pytest.mark.parametrize(("start", "newline"), [("\ufeff", "\n"), ("", " // note\r\n"), ("", " // note\r")])
+def test_a_bom_crlf_and_comments_change_nothing(scale, tmp_path, start, newline):
+    (tmp_path / "scale.mlir").write_bytes((start + SCALE.replace("\n", newline)).encode())
     assert ascfuse.compile(tmp_path / "scale.mlir").files == scale.files
 
 
@@ -120,10 +120,19 @@ def test_write_replaces_its_own_files_only(scale, tmp_path):
     assert contents(tmp_path) == {"notes.txt": "mine", **scale.files}
 
 
-@pytest.mark.parametrize("failing", range(7))
+def test_write_replaces_its_own_build_files_but_not_a_projects(scale, tmp_path):
+    scale.write(tmp_path)
+    scale.write(tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text("project(mine)")
+    with pytest.raises(ascfuse.Error, match="CMakeLists.txt is there already"):
+        scale.write(tmp_path)
+    assert (tmp_path / "CMakeLists.txt").read_text() == "project(mine)"
+
+
+@pytest.mark.parametrize("failing", range(5))
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_write_that_is_cut_short_leaves_the_folder_as_it_was(scale, tmp_path, monkeypatch, failing, failure):
-    before = {"scale.h": "old", "CMakeLists.txt": "old"}
+    before = {"scale.h": "old", "scale.asc": "old"}
     for name, text in before.items():
         (tmp_path / name).write_text(text)
     renames, rename = iter(range(100)), Path.replace

@@ -25,7 +25,7 @@ _PATTERNS = {
     MLIRTokenKind.EOF: r"\Z",
 }
 _KINDS = (None, *_PATTERNS)
-_TOKEN = re.compile(r"(?:\s++|//[^\n]*+)*+(?:" + "".join(f"({p})|" for p in _PATTERNS.values()) + "(.))", re.ASCII)
+_TOKEN = re.compile(r"(?:\s++|//[^\r\n]*+)*+(?:" + "".join(f"({p})|" for p in _PATTERNS.values()) + "(.))", re.ASCII)
 
 
 class _Token:

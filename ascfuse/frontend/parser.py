@@ -31,7 +31,7 @@ from ascfuse.frontend.scalar_syntax import drop_unknown_hints, has_scalar_syntax
 T = TypeVar("T")
 
 _PLAIN_TYPE = re.compile(r"(?:tensor|memref)<[\w?]*+>|(?:index|b?f\d++|i\d++)(?![\w$.])", re.ASCII)
-_PLAIN_DICTIONARY = re.compile(r"\{[^{}/\n]{0,2000}+\}")
+_PLAIN_DICTIONARY = re.compile(r'\{(?:[^{}/"\n]|"\w*+"){0,2000}+\}')
 _AFFINE_MAP = re.compile(r"[^>]*+(?:>[^>]*+)?")
 _LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)[ \t]*+=[ \t]*+(?=loc\()", re.MULTILINE)
 _UNKNOWN = UnknownLoc()
@@ -162,10 +162,10 @@ class Parser(ConstantParser):
         """Parses text that matches `pattern` only when it first appears."""
         if (match := pattern.match(self._text, self.pos)) is None:
             return self._nested(parse)
-        if match[0] in self._parsed:
-            self._resume_from(match.end())
-        else:
+        if self._parsed.get(match[0]) is None:
             self._parsed[match[0]] = parse()
+        else:
+            self._resume_from(match.end())
         return self._parsed[match[0]]
 
     def parse_optional_type(self) -> TypeAttribute | None:

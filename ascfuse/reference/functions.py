@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import cf, func, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, DenseArrayBase, IntegerAttr, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, DenseArrayBase, IntegerAttr, IntegerType, TensorType
 from xdsl.ir import Block, Operation
 from xdsl.traits import SymbolTable
 
@@ -126,7 +126,7 @@ def _evaluate_tensor_op(op: Operation, operands: list[np.ndarray], values: Value
     raise Error(f"the reference cannot evaluate '{op.name}'")
 
 
-def _mixed(static: DenseArrayBase | Sequence[int], dynamic: Iterator[np.ndarray]) -> list[int]:
+def _mixed(static: DenseArrayBase[IntegerType] | Sequence[int], dynamic: Iterator[np.ndarray]) -> list[int]:
     """The static numbers, with the next dynamic one in each gap."""
     numbers = static.get_values() if isinstance(static, DenseArrayBase) else static
     return [int(next(dynamic) if number == DYNAMIC_INDEX else number) for number in numbers]

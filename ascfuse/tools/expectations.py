@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ascfuse.errors import Error
 
 _COMMENT = re.compile(
-    r"expected-(?P<kind>error|note)(?P<regex>-re)? *(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *\{\{(?P<text>.*)\}\}"
+    r"expected-(?P<kind>error|note)(?P<regex>-re)? *"
+    r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *\{\{(?P<text>.*)\}\}"
 )
 
 

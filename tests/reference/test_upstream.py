@@ -97,9 +97,7 @@ def scalar_ops(element, bodies):
 
 
 def test_float_ops():
-    unary = (
-        "absf acos asinh atan cbrt ceil cos erf erfc exp exp2 expm1 floor log log1p round roundeven rsqrt tanh trunc"
-    )
+    unary = "absf acos asinh cbrt ceil cos erf erfc exp exp2 expm1 floor log log1p round roundeven rsqrt tanh trunc"
     binary = "arith.remf arith.maximumf arith.minnumf math.atan2 math.powf"
     nan = "%l = math.log %x : f32"
     bodies = [

@@ -191,7 +191,7 @@ _PROPERTIES = ("indexing_maps", "iterator_types", "doc", "library_call", "cast",
 
 
 class StructuredOp(Operation):
-    """`linalg.NAME [kind = ...] [indexing_maps = ...] {attributes} ins(...) outs(...) -> types`, with an implied body."""
+    """`linalg.NAME [kind = ...] [indexing_maps = ...] {attributes} ins(...) outs(...) -> types`."""
 
     traits = OpTraits(lambda: (RecursiveMemoryEffect(),))
 
@@ -341,7 +341,7 @@ class DestinationOp(StructuredOp):
             printer.print_region(self.regions[0], print_entry_block_args=False)
 
 
-def _op_class(name: str) -> type[Operation]:
+def _op_class(name: str) -> type:
     destination = name in ("linalg.map", "linalg.reduce", "linalg.transpose", "linalg.broadcast")
     return type(name, (DestinationOp if destination else StructuredOp,), {"name": name})
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from built import module_of
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import f16, i64
 from xdsl.printer import Printer
 
 from ascfuse import backend, frontend
@@ -84,7 +84,8 @@ def every_form(b, address):
                         b.call("CrossCoreWaitFlag", value) if type == i64 else b.call("EnQue", queue, value)
                     else:
                         b.call(name, *arguments, template=TEMPLATES.get(name, ()))
-    b.call("SetValue", tensors["f16"], b.value("index", tensors["i16"], 1), b.scalar("scalar", local["f16"], 2))
+    half = b.result("GetValue", "scalar", f16, local["f16"], 2)
+    b.call("SetValue", tensors["f16"], b.value("index", tensors["i16"], 1), Number(half, "f16"))
     for dtype in ("f16", "f32", "bf16"):
         b.call("Duplicate", local["f32"].cast(dtype), Number(float("-inf"), dtype), 8)
 

@@ -22,7 +22,6 @@ from ascfuse.dialects.ascendc.types import (
     TBufType,
     object_type,
 )
-from ascfuse.dialects.ascendc.verifier import SCALAR_TYPES
 from ascfuse.passes.lower.scalars import ScalarBuilder
 from ascfuse.sizes import Expr, Size, floordiv
 from ascfuse.target.instructions import TYPE_BYTES
@@ -142,11 +141,8 @@ class KernelBuilder(ScalarBuilder):
 
     def value(self, name: str, ref: Ref, index: Size = 0) -> Size:
         """`GetValue` of an integer tensor."""
-        return self.bind(name, self._get_value(name, ref, index), -math.inf, math.inf)
-
-    def scalar(self, name: str, ref: Ref, index: Size = 0) -> Number:
-        """`GetValue` of any tensor but bf16, to be passed on to another call."""
-        return Number(self._get_value(name, ref, index), ref.dtype)
+        value = self.result("GetValue", name, i64, Ref(ref.tensor, ref.dtype), ref.offset + index)
+        return self.bind(name, value, -math.inf, math.inf)
 
     # Synchronisation
 
@@ -159,10 +155,6 @@ class KernelBuilder(ScalarBuilder):
         id = self.result("FetchEventID", f"event_{source.title()}_to_{target.title()}", i64, self.pipe(), Enum(event))
         self.call("SetFlag", id, template=[event])
         self.call("WaitFlag", id, template=[event])
-
-    def _get_value(self, name: str, ref: Ref, index: Size) -> SSAValue:
-        type = SCALAR_TYPES.get(ref.dtype, i64)
-        return self.result("GetValue", name, type, Ref(ref.tensor, ref.dtype), ref.offset + index)
 
     def _tensor(self, function: str, name: str, kind: type[ObjectType], dtype: str, *arguments: Operand) -> Ref:
         return Ref(self.result(function, name, object_type(kind, dtype), *arguments), dtype)

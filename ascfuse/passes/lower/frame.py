@@ -31,7 +31,7 @@ def buffer_names(graph: asc.GraphOp) -> dict[SSAValue, str]:
     """The name of each buffer. Those that are no part of the signature are numbered."""
     held = [op.result for op in graph.body.block.ops if isinstance(op, asc.WorkspaceOp | asc.DataOp)]
     numbered = {buffer: f"{buffer_name(buffer)}{index}" for index, buffer in enumerate(held)}
-    return {buffer: buffer_name(buffer) for buffer in graph.body.block.args} | numbered
+    return {**{buffer: buffer_name(buffer) for buffer in graph.body.block.args}, **numbered}
 
 
 class Frame:

@@ -123,7 +123,7 @@ class _Lowering:
         """Each template is an entry of its own, since they may differ in task type."""
         for key, (device, sizes) in enumerate(zip(part.devices, part.sizes, strict=True)):
             with self.launch.when(eq(part.key, key)):
-                arguments = [self._argument(x, part, sizes) for x in device.parameters]
+                arguments: list[Operand] = [self._argument(x, part, sizes) for x in device.parameters]
                 self.launch.call("Launch", device.name, part.blocks, arguments)
         return [device.name for device in part.devices]
 
@@ -142,14 +142,15 @@ class _Lowering:
                 (
                     device.name,
                     [
-                        x if x == BLOCK else through(self.code.name_of(x), self._argument(x, part, sizes))
+                        BLOCK if x == BLOCK else through(self.code.name_of(x), self._argument(x, part, sizes))
                         for x in device.parameters
                     ],
                 )
                 for device, sizes in zip(part.devices, part.sizes, strict=True)
             ]
-            count, key = (through(name, size) for name, size in (("blocks", part.blocks), ("key", part.key)))
-            shared.append(SharedPart(*(x if isinstance(x, int) else symbol(x) for x in (count, key)), calls))
+            selectors = through("blocks", part.blocks), through("key", part.key)
+            count, key = (x if isinstance(x, int) else symbol(x) for x in selectors)
+            shared.append(SharedPart(count, key, calls))
         values = sorted(passed, key=lambda value: not isinstance(value, SSAValue))
         arguments: list[tuple[str, Attribute]] = [
             (passed[x], ADDRESS if isinstance(x, SSAValue) else i64) for x in values

@@ -151,7 +151,7 @@ class Graph:
         return self.graph.body.block.insert_arg(asc.buffer_type(self._shape(axes), dtype), place)
 
     def _require_unscheduled(self) -> None:
-        if self.graph.kernels:
+        if isinstance(self.graph.body.block.last_op, asc.KernelOp):
             raise Error("axes and ops must come before the first scheduling step")
 
     def _add(self, op: Operation) -> None:

@@ -5,6 +5,7 @@ import random
 import pytest
 from scheduled import FUSE, GENERATE, after, assert_same, inputs_for
 
+import ascfuse
 from ascfuse.analysis.graph import is_cube, tensor_ops
 from ascfuse.analysis.nest import nest_of
 from ascfuse.builder import Graph
@@ -69,3 +70,10 @@ def test_meaning_is_kept(seed):
         for template in kernel.templates[:-1]:
             kernel.body.block.erase_op(template)
     assert_same(evaluate(graph, inputs), g, inputs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_on_the_simulator(seed):
+    g, symbols = random_graph(seed)
+    inputs = inputs_for(g.graph, **symbols)
+    assert_same(ascfuse.compile(str(g)).run(*inputs), g, inputs)

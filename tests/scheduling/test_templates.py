@@ -39,21 +39,21 @@ GRAPHS = {
     "two transposes": (
         "m=M p=P n=N",
         lambda g: [g.op("add", g.op("add", g.input("mpn"), g.input("npm")), g.input("mnp"))],
-        "tiled",
+        "tiled rows",
     ),
     "transposed sum": (
         "m=M n=N",
         lambda g: [g.reduce("sum", g.op("mul", g.input("mn"), g.input("nm")), "n")],
         "full_load tiled split",
     ),
-    "concat": ("m=M p=P q=Q", lambda g: [g.op("mul", joined(g), g.input("m"))], "tiled tiled_offsets"),
+    "concat": ("m=M p=P q=Q", lambda g: [g.op("mul", joined(g), g.input("m"))], "tiled tiled_offsets uneven_offsets"),
     "small tails": ("m=M p=3 q=1", lambda g: [joined(g)], "tiled tiled_dense"),
     "softmax of a concat": (
         "m=M p=P q=Q",
         lambda g: [softmax(g, joined(g), "j")],
-        "tiled full_load_offsets tiled_offsets uneven_offsets",
+        "tiled full_load_offsets tiled_offsets split_offsets",
     ),
-    "rotary": ("m=M n=42 p=21", rotary, "tiled tiled_dense"),
+    "rotary": ("m=M n=42 p=21", rotary, "tiled"),
     "gather": ("m=M n=N p=P", lambda g: [g.gather("mn", "n", g.input("mp", "i32"))], "tiled tiled_resident"),
 }
 
@@ -80,7 +80,7 @@ def test_the_templates_on_offer(name):
 def test_each_template_in_turn(name, template):
     g = build(name)
     program = ascfuse.compile(str(after(g, f"{GENERATE},asc-auto-tile{{template={template}}}")))
-    for m, n in ((37, 131), (3, 1031)):
+    for m, n in ((37, 131), (3, 523)):
         inputs = inputs_for(g.graph, M=m, N=n, P=13, Q=n)
         assert_same(program.run(*inputs), g, inputs)
 

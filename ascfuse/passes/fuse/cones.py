@@ -47,8 +47,12 @@ class Cone(NamedTuple):
     neck: SSAValue | None = None
     """The narrowest value through which all that comes from the cube passes."""
     plain: bool = True
-    """Whether, the cube op aside, it could be a cube's epilogue."""
+    """Whether, its cube op and its reductions aside, it could be a cube's epilogue."""
     depth: int = 0
+
+    @property
+    def is_elementwise(self) -> bool:
+        return self.plain and not self.reductions
 
     def joined(self, other: Cone) -> Cone:
         if not other.depth and not other.loads and other.level <= self.level and not other.cube:
@@ -130,7 +134,7 @@ class Cones:
         if cube and neck:
             neck = neck if all(x.neck in (neck, None) for x in cones) else cube.results[0]
             neck = value if self.bytes(value) < self.bytes(neck) else neck
-        plain = plain and isinstance(op, EPILOGUE_OPS)
+        plain = plain and isinstance(op, (*EPILOGUE_OPS, asc.ReduceOp))
         return Cone(level, loads, reductions, joins, stages, spaces, cube, neck, plain, depth + bool(cones))
 
     def bytes(self, value: SSAValue) -> int:
@@ -148,10 +152,12 @@ class Cones:
             if cone.neck not in self.stored:
                 return cone._replace(level=level)
             cone = _past_cube(cone)
+        if cone.reductions and all(reduction in self.stored for reduction in cone.reductions):
+            cone = _past_reductions(cone)
         if value not in self.stored:
             loaded = sum(map(self.bytes, cone.loads))
-            cheap = cone.plain and cone.depth <= CHEAP_DEPTH and loaded <= 2 * self.bytes(value)
-            slight = cone.plain and 16 * loaded <= self.bytes(tensor_of(op))
+            cheap = cone.is_elementwise and cone.depth <= CHEAP_DEPTH and loaded <= 2 * self.bytes(value)
+            slight = cone.is_elementwise and 16 * loaded <= self.bytes(tensor_of(op))
             if cheap or (cone.depth <= MOVABLE_DEPTH and (slight or value not in self.used)):
                 return cone._replace(level=level)
         return self.loaded(value, "a later kernel needs a value that is costly to compute again")._replace(level=level)
@@ -176,7 +182,7 @@ class Cones:
         index = min(with_cube, key=lambda i: (cones[i].neck not in self.stored, self.cone(values[i]).level))
         cube, neck = cones[index].cube, cones[index].neck
         assert cube and neck
-        others = [i for i, cone in enumerate(cones) if not cone.plain]
+        others = [i for i, cone in enumerate(cones) if not cone.is_elementwise]
         count = len(asc.axes_of(cube.results[0]))
         if any(cones[i].cube is not cube for i in with_cube):
             reason = "a kernel has one cube op"
@@ -206,8 +212,7 @@ class Cones:
             if reductions := cones[index].reductions:
                 self.stored.update({x: reason for x in reductions if x not in self.stored})
                 level = max(cones[index].level, *(self.cone(x).level + 1 for x in reductions))
-                loads = cones[index].loads | reductions
-                cones[index] = Cone(level, loads, joins=cones[index].joins, plain=False, depth=cones[index].depth)
+                cones[index] = _past_reductions(cones[index])._replace(level=level)
                 return True
         for field, limit in (("loads", MAX_LOADS), ("reductions", MAX_REDUCTIONS), ("joins", MAX_JOINS)):
             if len(getattr(cone, field)) > limit:
@@ -232,6 +237,10 @@ class Cones:
 def _past_cube(cone: Cone) -> Cone:
     assert cone.neck
     return cone._replace(loads=cone.loads | {cone.neck}, cube=None, neck=None)
+
+
+def _past_reductions(cone: Cone) -> Cone:
+    return Cone(cone.level, cone.loads | cone.reductions, joins=cone.joins, plain=cone.plain, depth=cone.depth)
 
 
 def _only_converts(cube: Operation, op: Operation) -> bool:

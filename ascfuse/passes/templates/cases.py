@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ascfuse.analysis.dealing import AxisClass, axis_classes, worth_dealing
-from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops
+from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import stages_of
 from ascfuse.analysis.tiling_group import stage_groups
 from ascfuse.analysis.traffic import (
@@ -23,6 +23,7 @@ from ascfuse.analysis.traffic import (
     typical,
     typical_bytes,
     typical_count,
+    view_order,
 )
 from ascfuse.dialects import asc
 from ascfuse.passes.schedule import BlockSplitPass, MergeAxisPass, ReorderPass, TileSplitPass
@@ -30,6 +31,9 @@ from ascfuse.target.chips import Chip
 
 FULL_TILE = 16384
 """No tile has more elements than this, so axes further out need not be vectorized."""
+
+LEAST_BYTES = 8
+"""The UB that each element of a tile takes in the simplest of kernels."""
 
 MAX_TILED = 3
 SMALL_TILE = 512
@@ -86,13 +90,22 @@ class Cases:
         self.groups = stage_groups(ops, sizes, self.order)
         self.footprint = Footprint(ops, self.order)
         self.needed = self.groups[0].n
+        self.units = {axis for axis in sizes if sizes[axis] == 1}
+        self.transposed: set[str] = set()
+        """The axes that are innermost in a view but not in its tile, or the other way round."""
+        for own in (view_order(op, sizes) for op in ops if isinstance(op, asc.ViewOp)):
+            if own and own[-1] != (last := max(own, key=self.order.index)):
+                self.transposed |= {own[-1], last}
         self.reduced = [axis for axis in self.order if any(axis in group.r for group in self.groups)]
 
     def shapes(self, barriers: bool) -> list[Shape]:
         """The cases that may win at some size."""
         classes = worth_dealing(self.ops, self.sizes, self.order, self.stages, self.chip)
         classes = [c for c in classes if barriers or not c.reduced] or [AxisClass((), False, False)]
-        return [*self.dealing(classes[0]), *map(self.splitting, classes[1:])]
+        shapes = [*self.dealing(classes[0]), *map(self.splitting, classes[1:])]
+        if not any(shape.always_fits for shape in shapes) and (last := self.last_resort(classes[0])).always_fits:
+            shapes.append(last)
+        return shapes
 
     def dealing(self, dealt: AxisClass) -> Iterator[Shape]:
         """The cases that deal one class: with the other reduced axes whole if they may fit, then tiled if need be."""
@@ -111,29 +124,34 @@ class Cases:
             return self.shape("split", kept, dealt)
         return self.shape("split" if dealt.reduced else "uneven", [], dealt)
 
-    def smallest_tile(self, whole: Collection[str]) -> dict[str, int]:
-        tile = {axis: 16 for group in self.groups for axis in group.x[-1:]} | dict.fromkeys(self.order[-1:], 32)
-        return tile | {axis: least_count([axis], self.sizes) for axis in (*whole, *self.needed)}
+    def last_resort(self, dealt: AxisClass) -> Shape:
+        """One row at a time, for when several transposes make even the smallest box too large."""
+        whole = {axis for op in self.ops for axis in whole_axes(op)} | self.units
+        return self.finished("rows", whole, {axis for space in self.spaces for axis in space[-1:]} - whole, dealt)
+
+    def smallest_tile(self, whole: Collection[str], tiled: Collection[str]) -> dict[str, int]:
+        """Rows are whole blocks, and transposes move squares."""
+        tile = {axis: 16 for axis in self.transposed if axis in tiled} | {x: 32 for x in self.order[-1:] if x in tiled}
+        return tile | {axis: least_count([axis], self.sizes) for axis in whole}
 
     def may_fit(self, whole: Sequence[str]) -> bool:
-        tile = self.smallest_tile(whole)
+        tile = self.smallest_tile((*whole, *self.needed), self.order)
         least = max(math.prod(tile.get(axis, 1) for axis in space) for space in self.footprint.spaces)
-        return all(self.sizes[axis] != 0 for axis in whole) and 4 * least <= self.chip.usable_ub_bytes
+        return all(self.sizes[axis] != 0 for axis in whole) and LEAST_BYTES * least <= self.chip.usable_ub_bytes
 
-    def surely_fits(self, whole: Collection[str]) -> bool:
-        axes = (*whole, *self.needed)
-        if not is_static(axes, self.sizes) or any(self.sizes[axis] == 0 for axis in axes):
+    def surely_fits(self, whole: Collection[str], tiled: Collection[str]) -> bool:
+        if not is_static(whole, self.sizes) or any(self.sizes[axis] == 0 for axis in whole):
             return False
-        return self.footprint.bytes(self.smallest_tile(whole)) <= self.chip.usable_ub_bytes
+        return self.footprint.bytes(self.smallest_tile(whole, tiled)) <= self.chip.usable_ub_bytes
 
     def shape(self, name: str, rows: Sequence[str], dealt: AxisClass, tileable: Collection[str] | None = None) -> Shape:
-        whole = {*rows, *self.needed, *(axis for axis in self.order if self.sizes[axis] == 1)}
+        whole = {*rows, *self.needed, *self.units}
         tiled: set[str] = set()
         for space in self.spaces:
             count, taken = 1, 0
             for axis in reversed(space):
                 small = count * typical(self.sizes[axis]) <= SMALL_TILE and not taken and axis not in tiled
-                if small and axis not in dealt.axes[:1] and self.surely_fits({*whole, axis} - set(rows)):
+                if small and axis not in dealt.axes[:1] and self.surely_fits({*whole, axis} - set(rows), self.order):
                     whole.add(axis)
                 elif axis not in whole and count < FULL_TILE and taken < MAX_TILED and axis in (tileable or space):
                     tiled.add(axis)
@@ -145,9 +163,12 @@ class Cases:
                 if count < BURST and axis not in whole:
                     tiled.add(axis)
                 count *= typical(self.sizes[axis])
+        return self.finished(name, whole, tiled, dealt)
+
+    def finished(self, name: str, whole: Collection[str], tiled: Collection[str], dealt: AxisClass) -> Shape:
         layout = tuple(axis for axis in self.order if axis in whole or axis in tiled)
         loops = self.loop_order([axis for axis in self.order if axis not in whole], layout, dealt)
-        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), self.surely_fits(whole))
+        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), self.surely_fits(whole, tiled))
 
     @functools.cached_property
     def spaces(self) -> list[list[str]]:

@@ -17,6 +17,9 @@ from ascfuse.analysis.tiling_group import Refusal, TilingGroup, merge, reduction
 from ascfuse.analysis.traffic import tensor_of, tensor_operands
 from ascfuse.dialects import asc
 
+MAX_COPIES = 48
+"""The loads and stores of one kernel."""
+
 
 class Stages(NamedTuple):
     groups: tuple[TilingGroup, ...] = ()
@@ -73,3 +76,11 @@ def stages_of(ops: Sequence[Operation]) -> Stages:
             else:
                 result = result.joined(stages)
     return result
+
+
+def has_few_copies(ops: Sequence[Operation]) -> bool:
+    return sum(isinstance(op, asc.ViewOp) for op in ops) <= MAX_COPIES
+
+
+def can_be_one_kernel(ops: Sequence[Operation]) -> bool:
+    return has_few_copies(ops) and not stages_of(ops).conflict()

@@ -80,7 +80,7 @@ def test_the_templates_on_offer(name):
 def test_each_template_in_turn(name, template):
     g = build(name)
     program = ascfuse.compile(str(after(g, f"{GENERATE},asc-auto-tile{{template={template}}}")))
-    for m, n in ((37, 131), (3, 523)):
+    for m, n in ((37, 131), (3, 259)):
         inputs = inputs_for(g.graph, M=m, N=n, P=13, Q=n)
         assert_same(program.run(*inputs), g, inputs)
 

@@ -19,8 +19,6 @@ from ascfuse.analysis.traffic import tensor_of, tensor_operands, typical_bytes, 
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size
 
-MAX_COPIES = 48
-"""The loads and stores of one kernel."""
 MAX_LOADS = 42
 MAX_REDUCTIONS = 12
 """Behind one value. Over long rows each is a stage, and later stages compute earlier ones' operands again."""

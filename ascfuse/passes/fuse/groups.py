@@ -9,9 +9,10 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.stages import MAX_COPIES
 from ascfuse.analysis.traffic import tensor_of, tensor_operands
 from ascfuse.dialects import asc
-from ascfuse.passes.fuse.cones import MAX_COPIES, Cone, Cones
+from ascfuse.passes.fuse.cones import Cone, Cones
 from ascfuse.sizes import Size
 
 WORTH_SHARING = 16

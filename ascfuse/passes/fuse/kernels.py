@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.dealing import is_small
 from ascfuse.analysis.graph import axis_sizes, tensor_ops, whole_axes
-from ascfuse.analysis.stages import stages_of
+from ascfuse.analysis.stages import can_be_one_kernel, has_few_copies
 from ascfuse.analysis.traffic import Footprint, is_static, layout_order, least_count, tensor_of, typical_count
 from ascfuse.dialects import asc
-from ascfuse.passes.fuse.cones import MAX_COPIES, SHARED_STEPS
+from ascfuse.passes.fuse.cones import SHARED_STEPS
 from ascfuse.passes.fuse.groups import Group, Partition
 from ascfuse.passes.fuse.memory import Place, dependences, new_place, spill_joins
 from ascfuse.passes.schedule.pieces import has_joins, with_offsets
@@ -110,7 +110,7 @@ class Drafter:
         outermost = rows == 1 or (rows < SHARED_STEPS and not small)
         tile = dict.fromkeys(order[-1:], 32) | {axis: least_count([axis], sizes) for axis in whole}
         footprint = Footprint(ops, order).bytes(tile)
-        fits = _few_copies(ops) and is_static(whole, sizes) and all(sizes[axis] != 0 for axis in whole)
+        fits = has_few_copies(ops) and is_static(whole, sizes) and all(sizes[axis] != 0 for axis in whole)
         fits = fits and footprint <= self.chip.usable_ub_bytes
         if fits and not outermost:
             return [[draft]]
@@ -119,7 +119,7 @@ class Drafter:
             if fits:
                 return [[draft]]
             spill_joins(self.graph, template)
-        elif not outermost and _few_copies(ops) and _one_kernel(tensor_ops(offsets)):
+        elif not outermost and has_few_copies(ops) and can_be_one_kernel(tensor_ops(offsets)):
             offsets.erase()
             return [[draft]]
         else:
@@ -132,11 +132,3 @@ class Drafter:
 
 def _stores_nothing(op: Operation, sizes: Mapping[str, Size]) -> bool:
     return isinstance(op, asc.StoreOp) and any(sizes[axis] == 0 for axis in asc.axes_of(op.value))
-
-
-def _few_copies(ops: Sequence[Operation]) -> bool:
-    return sum(isinstance(op, asc.ViewOp) for op in ops) <= MAX_COPIES
-
-
-def _one_kernel(ops: Sequence[Operation]) -> bool:
-    return _few_copies(ops) and not stages_of(ops).conflict()

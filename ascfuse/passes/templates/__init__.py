@@ -8,7 +8,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ascfuse.analysis.graph import chip_of, graphs, is_cube, kernels
+from ascfuse.analysis.graph import chip_of, graphs, is_cube, kernels, tensor_ops
+from ascfuse.analysis.schedule import schedule_of
+from ascfuse.analysis.stages import can_be_one_kernel
 from ascfuse.dialects import asc
 from ascfuse.passes.schedule import MergeAxisPass
 from ascfuse.passes.schedule.pieces import has_joins, with_offsets
@@ -57,10 +59,21 @@ def _tiling_cases(base: asc.TemplateOp, chip: Chip, barriers: bool) -> list[Case
     if not has_joins(base):
         return _scheduled(base, "", chip, barriers)
     cases = _scheduled(copy_template(base), "", chip, barriers)
-    if not any(case.always_fits for case in cases) and (offsets := with_offsets(base)):
-        cases += _scheduled(offsets, "_offsets", chip, barriers)
+    if not any(case.always_fits and not _cuts_rows(case.template) for case in cases) and (
+        offsets := with_offsets(base)
+    ):
+        if can_be_one_kernel(tensor_ops(offsets)):
+            cases += _scheduled(offsets, "_offsets", chip, barriers)
+        else:
+            offsets.erase()
     base.erase()
     return cases
+
+
+def _cuts_rows(template: asc.TemplateOp) -> bool:
+    """Whether a long joined axis may force short tiles on an axis inside it."""
+    schedule = schedule_of(template)
+    return any(axis in schedule.tiles for axis in schedule.layout[-1:])
 
 
 def _scheduled(template: asc.TemplateOp, suffix: str, chip: Chip, barriers: bool) -> list[Case]:

@@ -11,7 +11,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ascfuse.analysis.dealing import AxisClass, axis_classes, worth_dealing
+from ascfuse.analysis.dealing import SHORTEST_RUN, AxisClass, axis_classes, worth_dealing
 from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import stages_of
 from ascfuse.analysis.tiling_group import stage_groups
@@ -38,6 +38,9 @@ LEAST_BYTES = 8
 MAX_TILED = 3
 SMALL_TILE = 512
 """Inner axes that span no more elements than this are not worth tiling."""
+
+NARROW = 32
+"""A row of fewer elements than this leaves most of each vector instruction idle."""
 
 BURST = 128
 """The elements that a transposed view should find contiguous in a tile."""
@@ -114,7 +117,8 @@ class Cases:
             yield (shape := self.shape("full_load", rows, dealt))
             if shape.always_fits:
                 return
-        yield self.shape("tiled", [], dealt, rows if full and self.order[-1] in rows else self.order)
+        long_rows = full and list(self.order[-len(rows) :]) == rows  # Short ones are the other case's.
+        yield self.shape("tiled", [], dealt, rows if long_rows else self.order)
 
     def splitting(self, dealt: AxisClass) -> Shape:
         """The case for when the first class has too few steps for the cores."""
@@ -147,23 +151,32 @@ class Cases:
     def shape(self, name: str, rows: Sequence[str], dealt: AxisClass, tileable: Collection[str] | None = None) -> Shape:
         whole = {*rows, *self.needed, *self.units}
         tiled: set[str] = set()
-        for space in self.spaces:
-            count, taken = 1, 0
-            for axis in reversed(space):
-                small = count * typical(self.sizes[axis]) <= SMALL_TILE and not taken and axis not in tiled
-                if small and axis not in dealt.axes[:1] and self.surely_fits({*whole, axis} - set(rows), self.order):
-                    whole.add(axis)
-                elif axis not in whole and count < FULL_TILE and taken < MAX_TILED and axis in (tileable or space):
-                    tiled.add(axis)
-                    taken += 1
-                count *= typical(self.sizes[axis])
+        # The outermost axis that is dealt stays a loop, unless the cores could not share it anyway.
+        shared = () if self.order[-1:] == dealt.axes and self.is_short(dealt.axes, SHORTEST_RUN) else dealt.axes[:1]
+
+        def keep_whole(axis: str, run: Sequence[str], limit: int) -> bool:
+            small = axis not in whole and axis not in shared and tiled.isdisjoint(run) and self.is_short(run, limit)
+            if small and self.surely_fits({*whole, axis} - set(rows), self.order):
+                whole.add(axis)
+            return axis in whole
+
         for group in self.groups:
-            count = 1
-            for axis in reversed(group.x):
-                if count < BURST and axis not in whole:
+            for place in reversed(range(len(group.x))):
+                axis, *inner = group.x[place:]
+                if typical_count(inner, self.sizes) < BURST and not keep_whole(axis, group.x[place:], NARROW):
                     tiled.add(axis)
-                count *= typical(self.sizes[axis])
+        for space in self.spaces:
+            for place in reversed(range(len(space))):
+                axis, *inner = space[place:]
+                sharers = self.chip.vector_cores if dealt.axes and set(dealt.axes).issubset(inner) else 1
+                has_room = typical_count(inner, self.sizes) < FULL_TILE * sharers
+                has_room &= len(tiled.intersection(inner)) < MAX_TILED
+                if not keep_whole(axis, space[place:], SMALL_TILE) and has_room and axis in (tileable or space):
+                    tiled.add(axis)
         return self.finished(name, whole, tiled, dealt)
+
+    def is_short(self, axes: Sequence[str], limit: int) -> bool:
+        return is_static(axes, self.sizes) and typical_count(axes, self.sizes) <= limit
 
     def finished(self, name: str, whole: Collection[str], tiled: Collection[str], dealt: AxisClass) -> Shape:
         layout = tuple(axis for axis in self.order if axis in whole or axis in tiled)

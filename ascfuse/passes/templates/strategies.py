@@ -11,11 +11,9 @@ from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule import ReorderPass, ResidentGatherPass, Step
 from ascfuse.passes.schedule.settings import element_gathers
+from ascfuse.passes.templates.cases import NARROW
 from ascfuse.passes.templates.driver import Case, Strategy
 from ascfuse.sizes import Size, bounds, product, total
-
-NARROW = 32
-"""A row of fewer elements than this leaves most of each vector instruction idle."""
 
 
 class KeptDense(Strategy):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import IntegerType, TensorType
 
 from ascfuse.frontend import parse
 from ascfuse.reference import draw, evaluate
@@ -24,36 +24,40 @@ TO_LLVM = """
 """.split()
 
 
-def literal(array, type):
+def constant(name, array, type):
     if not isinstance(type, TensorType):
-        return f"{array.item()} : {type}"
+        return f"{name} = arith.constant {array.item()} : {type}"
+    static = TensorType(type.element_type, array.shape)
     values = str(array.tolist()).lower() if array.dtype == bool else f'"0x{array.tobytes().hex()}"'
-    return f"dense<{values}> : {type}"
+    dense = f"{name}_static = arith.constant dense<{values if array.size else ''}> : {static}"
+    return f"{dense}\n{name} = tensor.cast {name}_static : {static} to {type}"
 
 
 def upstream_results(text, function, inputs):
-    """Calls the function from a `main` that prints its results, as f64 or i64."""
+    """Calls the function from a `main` that prints the bits of its results, as i64."""
     arguments, results = function.function_type.inputs.data, function.function_type.outputs.data
-    lines = [f"%a{i} = arith.constant {literal(*pair)}" for i, pair in enumerate(zip(inputs, arguments, strict=True))]
+    lines = [constant(f"%a{i}", *pair) for i, pair in enumerate(zip(inputs, arguments, strict=True))]
     call = f"@{function.sym_name.data}({', '.join(f'%a{i}' for i in range(len(inputs)))})"
     lines.append(f"%r:{len(results)} = call {call} : {function.function_type}")
     for i, type in enumerate(results):
-        element = str(type.element_type)
-        wide = "f64" if "f" in element else "i64"
-        cast = "bitcast" if element == wide else "extf" if wide == "f64" else "extui" if element == "i1" else "extsi"
-        widened = str(type).replace(f"{element}>", f"{wide}>")
+        bits, wide = (TensorType(IntegerType(n), type.shape) for n in (type.element_type.bitwidth, 64))
         lines += [
-            f"%w{i} = arith.{cast} %r#{i} : {type} to {widened}",
-            f"%u{i} = tensor.cast %w{i} : {widened} to tensor<*x{wide}>",
-            f"call @printMemref{wide.upper()}(%u{i}) : (tensor<*x{wide}>) -> ()",
+            f"%b{i} = arith.bitcast %r#{i} : {type} to {bits}",
+            f"%w{i} = arith.{'bitcast' if bits == wide else 'extui'} %b{i} : {bits} to {wide}",
+            f"%u{i} = tensor.cast %w{i} : {wide} to tensor<*xi64>",
+            f"call @printMemrefI64(%u{i}) : (tensor<*xi64>) -> ()",
         ]
-    printers = [f"func.func private @printMemref{wide.upper()}(tensor<*x{wide}>)" for wide in ("f64", "i64")]
-    main = "\n".join([*printers, "func.func @main() {", *lines, "return }"])
+    main = "\n".join(["func.func private @printMemrefI64(tensor<*xi64>)", "func.func @main() {", *lines, "return }"])
     libraries = ",".join(str(next(LLVM.glob(f"lib/libmlir_{name}_utils.so*"))) for name in ("runner", "c_runner"))
     lowered = run([LLVM / "bin/mlir-opt", *TO_LLVM], f"{text}\n{main}")
     printed = run([LLVM / "bin/mlir-runner", "--entry-point-result=void", f"--shared-libs={libraries}"], lowered)
-    blocks = (block.split("data =")[1] for block in printed.split("Unranked Memref")[1:])
-    return [np.array(re.findall(r"[^\s,\[\]]+", block), np.float64) for block in blocks]
+    return [read_memref(*pair) for pair in zip(printed.split("Unranked Memref")[1:], results, strict=True)]
+
+
+def read_memref(printed, type):
+    parts = re.search(r"(?s)sizes = (\[.*?\]).*data =(.*)", printed).groups()
+    shape, bits = (np.array(re.findall(r"-?\d+", part), np.int64) for part in parts)
+    return bits.astype(f"i{numpy_type(type).itemsize}").view(numpy_type(type)).reshape(shape)
 
 
 def run(command, text):
@@ -66,7 +70,7 @@ def check(text):
     inputs = draw(list(zip(shapes, map(numpy_type, function.function_type.inputs), strict=True)), 0, seed=0)
     for ours, theirs in zip(evaluate(function, inputs), upstream_results(text, function, inputs), strict=True):
         tolerance = {"rtol": 1e-4, "atol": 1e-4} if ours.dtype.kind == "f" else {"rtol": 0}
-        np.testing.assert_allclose(ours.ravel(), theirs, **tolerance)
+        np.testing.assert_allclose(ours, theirs, **tolerance)
 
 
 NAMED = {

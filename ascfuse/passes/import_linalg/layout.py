@@ -151,11 +151,16 @@ def insert(graph: Graph, part: Tensor, whole: Tensor, offsets: Sequence[Scalar],
 
 def _scatter(graph: Graph, part: Tensor, whole: Tensor, position: int, offset: Scalar, step: Size) -> Tensor:
     """Inserts along one dimension by looking up, for each position, the element of `part` that may land there."""
-    if not at_most(1, step) or not at_most(1, part.shape[position]):
-        raise graph.error("a slice inserted with steps, or at an offset from data, needs a static size and step")
+    graph.symbols.require(le(1, step), "the step of an inserted slice must be positive", graph.op)
+    count = part.shape[position]
+    if may_be_empty := not at_most(1, count):  # then there would be nothing to look up
+        shape = (*part.shape[:position], 1, *part.shape[position + 1 :])
+        part = concat(graph, [part, graph.filled(graph.constant(0, part.node.dtype), shape)], position)
     distance = graph.node(scalars.integer(graph, "sub", coordinate(whole.dims[position]), offset))
     nearest = graph.apply("floordiv", distance, graph.node(step))
     index = graph.apply("min", graph.apply("max", nearest, graph.node(0)), graph.node(part.shape[position] - 1))
     lands = graph.apply("eq", graph.apply("mul", index, graph.node(step)), distance)
+    if may_be_empty:
+        lands = graph.apply("and", lands, graph.apply("lt", index, graph.node(count)))
     inserted = read(graph, part, [*whole.dims[:position], index, *whole.dims[position + 1 :]])
     return Tensor(graph.apply("select", lands, inserted, whole.node), whole.dims)

@@ -196,6 +196,9 @@ def _as_size(graph: Graph, kind: str, values: Sequence[Scalar], source: str, dty
         result = None
     elif any(map(varies, operands)):
         result = _on_indices(graph, kind, *operands)
+    elif kind in _FLOORED and (are_counts := le(0, operands[0]) * le(0, operands[1])) != 0:
+        graph.symbols.require(are_counts, "a size that is divided as unsigned cannot be negative", graph.op)
+        result = _on_sizes(_FLOORED[kind], *operands)
     else:
         result = _on_sizes(kind, *operands)
     if isinstance(result, int):
@@ -205,6 +208,7 @@ def _as_size(graph: Graph, kind: str, values: Sequence[Scalar], source: str, dty
     return result
 
 
+_FLOORED = {"divu": "floordiv", "remu": "mod", "ceildivu": "ceildiv"}
 _LOGIC: dict[str, Callable[..., Size]] = {
     "and": lambda a, b: a * b,
     "or": lambda a, b: maximum(a, b),

@@ -1,0 +1,111 @@
+"""Draws a whole random case, and holds its compiled form against the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import ascfuse
+from ascfuse import frontend
+from ascfuse.analysis.graph import axis_ops, graphs, is_cube, kernels
+from ascfuse.dialects.asc.numerics import DTYPES
+from ascfuse.passes.auto_tile import AutoTilePass
+from ascfuse.passes.pipeline import PipelinePass
+from ascfuse.target.chips import CHIPS
+from tests.random import elementwise, products, reductions, views
+from tests.random.draft import FLOATS, TYPES, Draft, Unfit, spacing
+
+STEPS = elementwise.STEPS | views.STEPS | reductions.STEPS | products.STEPS
+"""Each way to make a tensor from another, with how often it is taken."""
+MAX_TRIPS = 300
+"""A pinned tile is large enough to cover its axis in this many steps, which keeps the simulation short."""
+
+
+@dataclass
+class Case:
+    text: str
+    inputs: list[np.ndarray]
+    tolerances: list[np.ndarray]
+    """For each element of each result."""
+    chip: str
+    tile_options: dict
+
+
+def draw_case(random, types=TYPES):
+    draft = Draft(random, types)
+    draft.tensors.append(draft.input(draft.shape(random.choice((0, *(1, 2, 2, 2, 3, 3, 4) * 4))), draft.dtype()))
+    length = random.choice((1, 2, 3, 4, 5, 6, 8, 12))
+    for _ in range(4 * length):
+        if len(draft.tensors) <= length:
+            _grow(draft)
+    results = [x for x in draft.tensors[1:-1] if draft.chance(0.15 if f"{x.name} " in "".join(draft.lines) else 0.7)]
+    results = [*results[-3:], draft.tensors[-1]]
+    inputs = [x.values.astype(DTYPES[x.dtype]) for x in draft.inputs]
+    # The reference's result is rounded too.
+    tolerances = [x.error + (x.error > 0) * spacing(x.values, x.dtype) / 2 if x.dtype in FLOATS else 0 for x in results]
+    return Case(draft.text(results), inputs, tolerances, random.choice(list(CHIPS)), {})
+
+
+def _grow(draft):
+    """Tries one step, mostly on the newest tensor, and takes it back if it does not fit."""
+    (step,) = draft.random.choices(list(STEPS), list(STEPS.values()))
+    x = draft.tensors[-1] if draft.chance(0.8) else draft.random.choice(draft.tensors)
+    lines, inputs, tensors = len(draft.lines), len(draft.inputs), len(draft.tensors)
+    try:
+        with np.errstate(all="ignore"):
+            y = step(draft, x)
+        draft.tensors += [y] * (y is not x)
+    except Unfit:
+        del draft.lines[lines:], draft.inputs[inputs:], draft.tensors[tensors:]
+
+
+def draw_tiling(random, case):
+    """Options that force one of the program's templates, and a rank or a tile size. Half the time there are none."""
+    if random.random() < 0.5:
+        return {}
+    context = frontend.make_context()
+    module = frontend.parse(case.text, "<input>", context)
+    for step in PipelinePass(chip=case.chip).passes():
+        if isinstance(step, AutoTilePass):
+            break
+        step.apply(context, module)
+    templates = [template for graph in graphs(module) for kernel in kernels(graph) for template in kernel.templates]
+    if not templates:
+        return {}
+    template = random.choice(templates)
+    options = {"template": template.sym_name.data, "rank": random.choice((0, 1, 2, 5, 100))}
+    inner = [name for name, axis in axis_ops(template).items() if axis.kind.data == "tile_inner"]
+    if inner and not is_cube(template) and random.random() < 0.5:
+        longest = max((size for x in case.inputs for size in x.shape), default=1)
+        sizes = [size for size in (1, 2, 3, 7, 8, 16, 17, 32, 64, 100, 256, 300, 1024) if size * MAX_TRIPS >= longest]
+        options["tiles"] = f"{random.choice(inner)}={random.choice(sizes or [1024])}"
+    return options
+
+
+def run(case):
+    """The program and its results. A forced tiling need not fit, and then gives way to the chosen one."""
+    try:
+        program = ascfuse.compile(case.text, case.chip, tile_options=case.tile_options)
+        return program, program.run(*case.inputs)
+    except ascfuse.Error as error:
+        if not (case.tile_options and "no template" in str(error)):
+            raise
+    case.tile_options = {}
+    return run(case)
+
+
+def check(case):
+    program, results = run(case)
+    assert_close(results, program.reference(*case.inputs), case.tolerances)
+
+
+def assert_close(results, expected, tolerances):
+    for index, (got, want, tolerance) in enumerate(zip(results, expected, tolerances, strict=True)):
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), f"result {index} has the wrong type"
+        wrong = got != want
+        if wrong.any() and np.any(tolerance):
+            wrong &= ~(np.abs(got.astype(float) - want.astype(float)) <= tolerance)
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            raise AssertionError(
+                f"result {index}: {wrong.sum()} of {list(want.shape)} are wrong, first {got[at]} for {want[at]} at {at}"
+            )

@@ -1,0 +1,233 @@
+"""A linalg program while it is being written, and the tensors that it has so far.
+
+Every tensor carries its values, and a bound on how far a right kernel may be from them. That tells which values are
+computed exactly, and gives each element of a result a tolerance of its own, which is mostly 0.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+import ml_dtypes
+import numpy as np
+
+from ascfuse.dialects.asc.numerics import DTYPES
+
+FLOATS = ("f32", "f16", "bf16")
+INTEGERS = ("i32", "i64", "i16", "i8")
+TYPES = (*FLOATS, *INTEGERS, "i1")
+
+SMALL = (1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12)
+MEDIUM = (15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 127, 128, 129, 255, 256, 257)
+LARGE = (512, 1000, 2039, 2040, 2041, 2048, 4095, 4096, 4097, 16383, 16384, 16385, 65535, 65536, 65537)
+MAX_ELEMENTS = 270_000
+MAX_RANK = 5
+
+
+class Unfit(Exception):
+    """The step does not suit its operand, or its result would be undefined or too large."""
+
+
+def require(condition):
+    if not condition:
+        raise Unfit
+
+
+@dataclass(eq=False)
+class Tensor:
+    name: str
+    dtype: str
+    dynamic: tuple[bool, ...]
+    values: np.ndarray
+    """Floats are held as f64."""
+    error: np.ndarray
+
+    @property
+    def shape(self):
+        return self.values.shape
+
+    @property
+    def rank(self):
+        return self.values.ndim
+
+    @property
+    def type(self):
+        return tensor_type(self.shape, self.dynamic, self.dtype)
+
+    @property
+    def is_exact(self):
+        return not self.error.any()
+
+
+def tensor_type(shape, dynamic, dtype):
+    sizes = ("?x" if unknown else f"{size}x" for size, unknown in zip(shape, dynamic, strict=True))
+    return f"tensor<{''.join(sizes)}{dtype}>"
+
+
+def listed(items):
+    return ", ".join(map(str, items))
+
+
+def loops(axes):
+    return [f"d{axis}" for axis in axes]
+
+
+def literal(number, dtype):
+    if dtype == "i1":
+        return "true" if number else "false"
+    if dtype in FLOATS and np.isinf(number):
+        return f"0x{np.array(number, DTYPES[dtype]).tobytes()[::-1].hex().upper()} : {dtype}"
+    return f"{float(number):.9e} : {dtype}" if dtype in FLOATS else f"{int(number)} : {dtype}"
+
+
+def spacing(values, dtype):
+    """At least the distance between neighbouring floats, around these values."""
+    limits = ml_dtypes.finfo(DTYPES[dtype])
+    return np.maximum(np.abs(values), float(limits.smallest_normal)) * float(limits.eps)
+
+
+def rounded(values, dtype):
+    return values.astype(DTYPES[dtype]).astype(np.float64)
+
+
+class Draft:
+    def __init__(self, random, types):
+        self.random = random
+        self.types = types
+        self.data = np.random.default_rng(random.getrandbits(32))
+        self.dynamic_share = random.choice((0, 0, 0.5, 1))
+        self.lines = []
+        self.inputs = []
+        self.tensors = []
+        self.count = 0
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def dtype(self, among=TYPES):
+        allowed = [dtype for dtype in among if dtype in self.types]
+        require(allowed)
+        return self.random.choice(allowed + allowed[:2] + allowed[:1])
+
+    def size(self, others=1):
+        """A size near a boundary of the hardware, such that `others` times as many elements are not too many."""
+        if self.chance(0.015):
+            return 0
+        sizes = self.random.choice((SMALL, SMALL, MEDIUM, MEDIUM, LARGE))
+        return self.random.choice([size for size in sizes if size * others <= MAX_ELEMENTS] or [1])
+
+    def shape(self, rank):
+        shape = []
+        for _ in range(rank):
+            shape.append(self.size(prod(max(size, 1) for size in shape)))
+        return tuple(self.random.sample(shape, rank))
+
+    def order(self, rank):
+        """Some of the axes below `rank`: mostly in order, and often all."""
+        axes = [axis for axis in range(rank) if self.chance(0.5)] if self.chance(0.5) else list(range(rank))
+        return self.random.sample(axes, len(axes)) if self.chance(0.2) else axes
+
+    def numbers(self, shape, dtype):
+        """Floats are small halves, so that most arithmetic on them is exact. Integers are of any magnitude."""
+        if dtype in FLOATS:
+            return np.asarray(self.data.integers(-8, 9, shape) / 2)
+        if dtype == "i1":
+            return np.asarray(self.data.random(shape) < self.random.choice((0.5, 0.5, 0.01, 0.99)))
+        limit = self.random.choice((4, 100, np.iinfo(DTYPES[dtype]).max))
+        return np.asarray(self.data.integers(-limit - 1, limit, shape, DTYPES[dtype], endpoint=True))
+
+    def emit(self, text):
+        """Adds an op, and names its result."""
+        self.count += 1
+        self.lines.append(f"%{self.count} = {text}")
+        return f"%{self.count}"
+
+    def constant(self, number, dtype="index"):
+        return self.emit(f"arith.constant {literal(number, dtype)}")
+
+    def dim(self, tensor, axis):
+        """A static size as a number, and a dynamic one as the name of a value."""
+        if not tensor.dynamic[axis]:
+            return tensor.shape[axis]
+        return self.emit(f"tensor.dim {tensor.name}, {self.constant(axis)} : {tensor.type}")
+
+    def dims(self, tensor):
+        return [self.dim(tensor, axis) for axis in range(tensor.rank)]
+
+    def index(self, op, a, b):
+        """Arithmetic on sizes of either kind."""
+        return self.emit(f"arith.{op} {listed(x if isinstance(x, str) else self.constant(x) for x in (a, b))} : index")
+
+    def input(self, shape, dtype, values=None):
+        """A new argument, or now and then a constant."""
+        require(prod(shape) <= MAX_ELEMENTS)
+        values = self.numbers(shape, dtype) if values is None else np.asarray(values)
+        if self.inputs and 0 < values.size <= 300 and dtype != "i1" and self.chance(0.1):
+            static, data = (False,) * len(shape), values.astype(DTYPES[dtype]).tobytes().hex()
+            name = self.emit(f'arith.constant dense<"0x{data}"> : {tensor_type(shape, static, dtype)}')
+            return Tensor(name, dtype, static, values, np.zeros(shape))
+        dynamic = tuple(self.chance(self.dynamic_share) for _ in shape)
+        self.inputs.append(Tensor(f"%x{len(self.inputs)}", dtype, dynamic, values, np.zeros(shape)))
+        return self.inputs[-1]
+
+    def find(self, shape, dtype):
+        """A tensor that the program already has, if one fits, or else a new input."""
+        found = [x for x in self.tensors if x.shape == tuple(shape) and x.dtype == dtype]
+        return self.random.choice(found) if found and self.chance(0.7) else self.input(tuple(shape), dtype)
+
+    def empty(self, dims, dtype, fill=None):
+        """The name and type of a tensor to write into."""
+        type = tensor_type(dims, is_dynamic(dims), dtype)
+        name = self.emit(f"tensor.empty({listed(x for x in dims if isinstance(x, str))}) : {type}")
+        if fill is not None:
+            name = self.emit(f"linalg.fill ins({self.constant(fill, dtype)} : {dtype}) outs({name} : {type}) -> {type}")
+        return name, type
+
+    def generic(self, rank, inputs, outputs, body, reduced=()):
+        """Adds a `linalg.generic`, and returns the names of its results.
+
+        `inputs` are tensors with their indices. `outputs` are a name and type, an element type, and indices. The body
+        knows their elements as %in0, %in1... and %out0, %out1...
+        """
+        indices = [x[-1] for x in (*inputs, *outputs)]
+        maps = listed(f"affine_map<({listed(loops(range(rank)))}) -> ({listed(x)})>" for x in indices)
+        kinds = listed('"reduction"' if axis in reduced else '"parallel"' for axis in range(rank))
+        ins = f"ins({listed(x.name for x, _ in inputs)} : {listed(x.type for x, _ in inputs)}) " if inputs else ""
+        types = listed(type for (_, type), _, _ in outputs)
+        arguments = [f"%in{i}: {x.dtype}" for i, (x, _) in enumerate(inputs)]
+        arguments += [f"%out{i}: {dtype}" for i, (_, dtype, _) in enumerate(outputs)]
+        name = self.emit(
+            f"linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}\n"
+            f"      {ins}outs({listed(name for (name, _), _, _ in outputs)} : {types}) {{\n"
+            f"  ^bb0({listed(arguments)}):\n    " + "\n    ".join(body) + f"\n  }} -> ({types})"
+        )
+        if len(outputs) == 1:
+            return [name]
+        self.lines[-1] = self.lines[-1].replace(name, f"{name}:{len(outputs)}", 1)
+        return [f"{name}#{i}" for i in range(len(outputs))]
+
+    def computed(self, name, dtype, dims, values, error=0.0):
+        """A result of arithmetic. A kernel may round it to its type or not, so it is exact only if that is the same."""
+        values = np.asarray(values)
+        require(values.size <= MAX_ELEMENTS and values.ndim <= MAX_RANK)
+        error = np.broadcast_to(error, values.shape)
+        if dtype not in FLOATS:
+            return Tensor(name, dtype, is_dynamic(dims), values.astype(DTYPES[dtype]), error)
+        require((np.abs(values) + error < (3e4 if dtype == "f16" else 1e15)).all())
+        is_rounded = (error > 0) | (rounded(values, dtype) != values)
+        error = np.asarray(error + is_rounded * spacing(np.abs(values) + error, dtype) / 2)
+        return Tensor(name, dtype, is_dynamic(dims), values, error)
+
+    def moved(self, name, dims, move, *sources):
+        """A result that only rearranges the elements of its sources."""
+        values, error = (np.asarray(move(*(getattr(x, part) for x in sources))) for part in ("values", "error"))
+        require(values.size <= MAX_ELEMENTS and values.ndim <= MAX_RANK)
+        return Tensor(name, sources[0].dtype, is_dynamic(dims), values, error)
+
+    def text(self, results):
+        arguments, types = listed(f"{x.name}: {x.type}" for x in self.inputs), listed(x.type for x in results)
+        lines = [*self.lines, f"return {listed(x.name for x in results)} : {types}"]
+        return f"func.func @random({arguments}) -> ({types}) {{\n  " + "\n  ".join(lines) + "\n}\n"
+
+
+def is_dynamic(dims):
+    return tuple(isinstance(size, str) for size in dims)

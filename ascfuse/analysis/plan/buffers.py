@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ascfuse.analysis.plan.steps import Compute, Fold, Loop, Place, Step
 from ascfuse.analysis.plan.tiles import Extents, Shape, Tile
-from ascfuse.sizes import Size, align, ceildiv, total
-from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
+from ascfuse.sizes import Size, align, at_most, ceildiv, floordiv, maximum, minimum, total
+from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES, Chip
 
 BANK_BYTES = 2 * REPEAT_BYTES
 """Addresses this far apart are in the same bank group. Two sources should differ by half of it."""
@@ -53,6 +53,7 @@ class Buffers:
     def __init__(self, setup: Sequence[Step], body: Loop, copies: Mapping[str, int], tiled: Container[str]) -> None:
         """`copies` says how many buffers each queue has."""
         self.tiled = tiled
+        self.copies = copies
         self.body = body
         self.regions: dict[str | None, list[Slot]] = defaultdict(list)
         self.slot_of: dict[Tile, Slot] = {}
@@ -110,11 +111,12 @@ class Buffers:
         """All the UB that is used, at most."""
         return self.padding + total(room.bytes(capacity) * count for room, count in self.rooms.items())
 
-    def layout(self, capacity: Extents) -> Layout:
+    def layout(self, capacity: Extents, chip: Chip) -> Layout:
         """Places the slots so that few instructions meet a bank conflict.
 
         Slots are of two colours, such that operands which would collide differ in colour. One colour is shifted by
-        half the bank groups. Its temporaries lie below the queues and the others above, so mostly in other banks.
+        half the bank groups. Its temporaries lie below the queues and the others above, so mostly in other banks:
+        where there is room, those above start on a new span of banks.
         """
         shifted = _shifted_slots(self.body.walk(), self.slot_of)
         temporaries = self.regions.get(None, [])
@@ -127,6 +129,11 @@ class Buffers:
         for name, slots in regions.items():
             end: Size = 0
             small = 0
+            if name == HIGH:
+                below = total(size * self.copies.get(other, 1) for other, size in layout.sizes.items())
+                spare = floordiv(maximum(chip.usable_ub_bytes - self.bytes(capacity), 0), BANK_BYTES) * BANK_BYTES
+                end = minimum(align(below, chip.bank_span_bytes) - below, spare)
+                end = end if isinstance(end, int) and at_most(chip.bank_span_bytes // 2, below) else 0
             for slot in sorted(slots, key=lambda s: (s.room.shape == BLOCK, s in shifted, s.room.bits)):
                 if slot in shifted and not small:
                     small = REPEAT_BYTES
@@ -148,7 +155,10 @@ def _shifted_slots(steps: Iterable[Step], slot_of: Mapping[Tile, Slot]) -> set[S
             dst, *sources = step.values()
             accumulates = not isinstance(step, Compute) or step.instruction in ("Axpy", "FusedMulAdd")
             read = [x for x in (*sources, *[dst] * accumulates) if x.bits > 1]
-            pairs = [*combinations(read, 2), *((dst, x) for x in read if x.tile.bits != dst.tile.bits > 1)]
+            paced = [
+                (dst, x) for x in read if x.tile.bits != dst.tile.bits > 1 and not (x.tile.queue or dst.tile.queue)
+            ]
+            pairs = [*combinations(read, 2), *paced]
             weight = 4 ** max(len(x.axes) for x in (dst, *sources))
             for a, b in ((slot_of[x.tile], slot_of[y.tile]) for x, y in pairs):
                 if a is not b:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ascfuse.analysis.plan.tiles import Extents, Shape
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, at_most, divisible, floordiv, product, substitute, symbols_in
+from ascfuse.sizes import Size, at_most, ceildiv, divisible, product, substitute, symbols_in
 from ascfuse.target.chips import BLOCK_BYTES
 
 NARROW_BYTES = 1024
@@ -18,6 +18,8 @@ SMALL_BYTES = 32 * 1024
 """Unless the whole tensor is smaller than this, so that making the shuffle's table would take longer."""
 GAP_BYTES = 64
 """A load reads through the gaps between elements that are at most this far apart."""
+ROW_GAP_BYTES = 512
+"""And between rows that are at most this far apart, if they fill half of that."""
 
 
 class Geometry:
@@ -58,7 +60,7 @@ class Geometry:
     def shrink(self, axis: str, by: int) -> str:
         name = f"#{axis}/{by}"
         if axis in self.whole:
-            self.whole[name] = floordiv(self.whole[axis], by)
+            self.whole[name] = ceildiv(self.whole[axis], by)
         else:
             self.shrunk[name] = axis, by
         return name
@@ -85,7 +87,7 @@ class Geometry:
         extents = {**tiled, **self.whole}
         for name, (axis, by) in self.shrunk.items():
             if axis in extents:
-                extents[name] = floordiv(extents[axis], by)
+                extents[name] = ceildiv(extents[axis], by)
         return extents
 
     def staging(
@@ -104,7 +106,8 @@ class Geometry:
             stride = strides[axis]
             distance = -stride if at_most(stride, 0) else stride
             touches = distance == dense and (is_load or distance == stride)
-            is_near = is_load and isinstance(stride, int) and abs(stride) * size <= GAP_BYTES and dense is not None
+            reach = max(GAP_BYTES, min(2 * dense * size, ROW_GAP_BYTES)) if isinstance(dense, int) else GAP_BYTES
+            is_near = is_load and isinstance(stride, int) and abs(stride) * size <= reach and dense is not None
             if not (touches or is_near):
                 break
             run.insert(0, (axis, stride))

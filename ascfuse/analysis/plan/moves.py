@@ -10,7 +10,7 @@ from ascfuse.analysis.plan.scope import Scope, wrapped
 from ascfuse.analysis.plan.steps import Compute, Count, Permutation, Place, Shuffle, Table, Transpose
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Value
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, align, divisible
+from ascfuse.sizes import Size, align, at_most, divisible
 from ascfuse.target.chips import BLOCK_BYTES
 
 TABLE_CHUNK = 1024
@@ -41,7 +41,9 @@ def shuffle(scope: Scope, src: Value, shape: Shape, how: Permutation | None = No
 def _is_transposition(scope: Scope, src: Shape, dst: Shape) -> bool:
     if sorted(src.axes) != sorted(dst.axes) or [stride for _, stride in src.run + dst.run] != [1, 1]:
         return False
-    if not src.run or not dst.run or src.run == dst.run:
+    if not src.run or not dst.run or src.run == dst.run or not set(scope.geometry.schedule.tiles) <= set(src.axes):
+        return False  # a small view is not worth constraining the tiles for
+    if any(at_most(scope.geometry.schedule.sizes.get(axis, 0), SQUARE - 1) for axis, _ in src.run + dst.run):
         return False
     return all(scope.geometry.require_capacity(axis, SQUARE) for axis, _ in src.run + dst.run)
 

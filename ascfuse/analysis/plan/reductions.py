@@ -15,7 +15,7 @@ from ascfuse.sizes import at_most
 from ascfuse.target.chips import REPEAT_BYTES
 
 INSTRUCTION = {"sum": "Add", "prod": "Mul", "max": "Max", "min": "Min"}
-LONG_ROW = 1024
+LONG_ROW = 2048
 
 
 def kind_of(op: asc.ReduceOp) -> str:
@@ -52,7 +52,14 @@ def reduce(scope: Scope, kind: str, src: Value, over: Sequence[str]) -> Value:
     def is_one_repeat() -> bool:
         return src.axes[-1] in geometry.whole and at_most(geometry.whole[src.axes[-1]], lanes)
 
-    while has_instruction and dtype == "f32" and not is_one_repeat() and geometry.require_multiple(src.axes[-1], lanes):
+    def is_worth_shrinking(axis: str) -> bool:
+        """`BlockReduce*` takes one call if rows are whole repeats, and else two for each row."""
+        is_long = at_most(LONG_ROW, geometry.whole.get(axis, 0)) or (
+            axis in geometry.schedule.tiles and not at_most(geometry.schedule.sizes[axis], LONG_ROW)
+        )
+        return geometry.require_multiple(axis, lanes) or is_long
+
+    while has_instruction and dtype == "f32" and not is_one_repeat() and is_worth_shrinking(src.axes[-1]):
         shorter = scope.new((*src.axes[:-1], geometry.shrink(src.axes[-1], 8)), dtype, "partial")
         scope.add(ReduceRows(f"BlockReduce{kind.title()}", shorter, src))
         src = shorter

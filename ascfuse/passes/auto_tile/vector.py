@@ -177,6 +177,7 @@ class VectorTiler:
         geometry, schedule, chip = self.plan.geometry, self.schedule, self.chip
         views = [x.value for step in self.plan.body.walk() if isinstance(step, Open) for x in step.batch.transfers]
         last = schedule.layout[-1] if schedule.layout else None
+        views = [x for x in views if not any(set(x.axes) < set(other.axes) for other in views)]
         granules: dict[str, int] = {}
         for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES):
             for axis in self.open:

@@ -52,7 +52,7 @@ class VectorEmitter:
     def __init__(self, plan: Plan, frame: Frame) -> None:
         self.plan, self.frame, self.b = plan, frame, frame.b
         self.site = Site(plan, frame)
-        self.layout = plan.buffers.layout(self.site.capacity)
+        self.layout = plan.buffers.layout(self.site.capacity, plan.chip)
         self.queues: dict[str, SSAValue] = {}
         self.bases: dict[str, Ref] = {}
         """The start of the temporaries, and of the buffer that each queue has handed out."""
@@ -147,6 +147,9 @@ class VectorEmitter:
         buffer, offset = self.layout.places[self.plan.buffers.slot_of[tile]]
         return self.bases[buffer].cast(dtype)[floordiv(offset, TYPE_BYTES[dtype])]
 
+    def _offset(self, tile: Tile) -> Size:
+        return self.layout.places[self.plan.buffers.slot_of[tile]][1]
+
     def _barrier(self) -> None:
         if self.read:
             self.b.barrier("V")
@@ -186,13 +189,12 @@ class VectorEmitter:
 
     def _open(self, batch: s.Batch) -> None:
         b, queue = self.b, self.queues[batch.queue]
-        first = min(
-            batch.transfers, key=lambda x: self.layout.places[self.plan.buffers.slot_of[x.value.tile]][1] != 0
-        ).value
+        first = min(batch.transfers, key=lambda x: self._offset(x.value.tile) != 0).value
         name = first.tile.name if len(batch.transfers) == 1 else "inputs" if batch.is_load else "outputs"
+        whole = "tile" if len(batch.transfers) == 1 and self._offset(first.tile) == 0 else "buffer"
         if batch.is_load:
             b.comment(f"Copy in {_names(batch)}.")
-        self.bases[batch.queue] = b.alloc(queue, first.dtype, f"{name}_in" if batch.is_load else f"{name}_tile")
+        self.bases[batch.queue] = b.alloc(queue, first.dtype, f"{name}_in" if batch.is_load else f"{name}_{whole}")
         if batch.is_load:
             has_indices = any(isinstance(x, Value) for transfer in batch.transfers for x in transfer.indices)
             if has_indices:
@@ -201,7 +203,7 @@ class VectorEmitter:
             if has_indices:
                 b.sync("S", "V")
             b.enqueue(queue, self.bases[batch.queue])
-            self.bases[batch.queue] = b.dequeue(queue, first.dtype, f"{name}_tile")
+            self.bases[batch.queue] = b.dequeue(queue, first.dtype, f"{name}_{whole}")
         for transfer in batch.transfers:
             self._declare(transfer.value)
 

@@ -9,7 +9,7 @@ from ascfuse.analysis.plan.tiles import Value
 from ascfuse.passes.lower.builder import Enum, Number, Operand, Struct
 from ascfuse.passes.lower.vector.site import MAX_REPEAT, Site
 from ascfuse.passes.lower.vector.strided import Dim, emit_strided
-from ascfuse.sizes import Size, align, ceildiv, floordiv, mod, total
+from ascfuse.sizes import Size, align, ceildiv, divisible, floordiv, mod, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
 from ascfuse.target.instructions import TYPE_BYTES
 
@@ -116,11 +116,27 @@ def fold(site: Site, step: s.Fold) -> None:
                     site.b.barrier("V")
 
 
+def _reduce_blocks(site: Site, step: s.ReduceRows) -> None:
+    """Leaves an element for each block: of the flat tile if its rows are whole repeats, and else of each row."""
+    b, dst, src, (*outer, last) = site.b, site.ref(step.dst), site.ref(step.src), step.src.axes
+    length = site.extents[last]
+    if divisible(length, 64) and step.src.shape.pitch(site.capacity) == 8 * step.dst.shape.pitch(site.capacity):
+        outer, length = [], site.count(step.src)
+    whole, rest = b.let("repeats", floordiv(length, 64)), b.let("rest", mod(length, 64))
+    to, of = (value.shape.strides(site.capacity) for value in (step.dst, step.src))
+    with site.loops([site.extents[axis] for axis in outer]) as indices:
+        dst = dst[total(i * to[axis] for i, axis in zip(indices, outer, strict=True))]
+        src = src[total(i * of[axis] for i, axis in zip(indices, outer, strict=True))]
+        with b.when(whole), site.chunks("group", whole, MAX_REPEAT) as (first, repeat):
+            b.call(step.instruction, dst[first * 8], src[first * 64], repeat, 64, 1, 1, 8)
+        with b.when(rest):
+            b.call(step.instruction, dst[whole * 8], src[whole * 64], 1, rest, 1, 1, 8)
+
+
 def reduce_rows(site: Site, step: s.ReduceRows) -> None:
     b, name, dst, src = site.b, step.instruction, site.ref(step.dst), site.ref(step.src)
     if name.startswith("Block"):
-        with site.chunks("group", floordiv(site.count(step.src), 64), MAX_REPEAT) as (first, repeat):
-            b.call(name, dst[first * 8], src[first * 64], repeat, 64, 1, 1, 8)
+        _reduce_blocks(site, step)
         return
     *outer, rows = step.dst.axes or (None,)
     to, of = (value.shape.strides(site.capacity) for value in (step.dst, step.src))

@@ -9,7 +9,7 @@ DTYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "i8"
 
 
 class Graph:
-    """Axes are letters. A capital letter makes the axis dynamic. Buffers are row-major in the order of their letters."""
+    """Axes are letters, and a capital one is dynamic. Buffers are row-major in the order of their letters."""
 
     def __init__(self, **sizes):
         self.sizes = {name.lower(): size for name, size in sizes.items()}

@@ -52,7 +52,7 @@ class Epilogue:
         merged = tuple(axis for axis in self.sizes if axis not in strides)
         self.is_merged = bool(merged)
         """Whether the lines of an image count as one axis, which makes for longer copies."""
-        self.rows = merged or p.m.axes[-1:]
+        self.rows: tuple[str, ...] = merged or p.m.axes[-1:]
 
         layout = self.rows + p.n.axes
         loops = (*(axis for axis in self.sizes if axis not in layout), *p.n.axes, *self.rows)
@@ -110,8 +110,8 @@ class Epilogue:
         def emit(box: Box, slot: Ref, half: Size) -> None:
             starts = {axis: start for axis, start in box.starts.items() if axis in self.sizes}
             if self.is_merged:
-                lines, line = p.m.axes
-                starts[self.rows[0]] = b.let("first_row", box.starts[lines] * p.sizes[line] + box.starts[line])
+                lines, line, pixels = *p.m.axes, *self.rows
+                starts[pixels] = b.let("first_row", box.starts[lines] * p.sizes[line] + box.starts[line])
             ranges = {axis: (start, start + box.extents.get(axis, 1)) for axis, start in starts.items()}
             for axis in self.rows:
                 rows = b.let("rows", self.row_count(box.extents))

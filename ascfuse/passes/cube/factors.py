@@ -6,6 +6,7 @@ K (Zn). The 3D load makes L0A's layout from a matrix and from an image alike, an
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -61,7 +62,7 @@ def copy_to_l1(b: KernelBuilder, to: Ref, source: Ref, rows: Size, columns: Size
         b.call("DataCopy", to[row * (BLOCK_BYTES // asc.element_bytes(to.dtype))], source[row * pitch], fields)
 
 
-class Factor:
+class Factor(ABC):
     """One side's operand for one tile. A packet starts at `source` and holds `depth` elements of K."""
 
     def __init__(self, b: KernelBuilder, p: Product, tile: Tile, box: Box, left: bool) -> None:
@@ -69,12 +70,12 @@ class Factor:
         self.view, self.side = (p.a, p.m) if left else (p.b, p.n)
         self.length = b.let("m" if left else "n", box.length(self.side))
 
-    def to_l1(self, packet: Ref, source: Ref, depth: Size) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def to_l1(self, packet: Ref, source: Ref, depth: Size) -> None: ...
 
+    @abstractmethod
     def to_l0(self, to: Ref, packet: Ref, depth: Size, start: Size, step: Size) -> None:
         """Loads `step` elements of K from `start` on. A convolution's K counts each tap of each block of channels."""
-        raise NotImplementedError
 
     def load_3d(self, to: Ref, packet: Ref, image: Image, rows: Run, columns: Run, transpose: bool = False) -> None:
         """Loads a box of the matrix that has a row for each window on the image."""

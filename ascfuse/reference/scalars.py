@@ -13,10 +13,12 @@ import ml_dtypes
 import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
 from ascfuse.dialects.asc.numerics import DTYPES
+from ascfuse.dialects.linalg import structured
+from ascfuse.dialects.linalg.named import shape_of
 from ascfuse.errors import Error
 
 
@@ -109,6 +111,10 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
         return _extended(name, operands[0], operands[1], dtype)
     if name == "arith.constant":
         return (_constant(op, dtype),)
+    if name == "arith.sitofp" and _is_size(op.operands[0]):
+        return (np.asarray(operands[0], np.float64),)
+    if name == "arith.divf" and (count := _overflowed_count(op)):
+        return (np.asarray(widened(operands[0]) / count),)
     if name in _ON_SIGNED:
         value = _ON_SIGNED[name](*map(_signed, operands))
     elif name in _ON_UNSIGNED:
@@ -118,6 +124,31 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
     else:
         value = _irregular(op, operands, dtype)
     return (np.asarray(value) if is_float(dtype) else _as_type(value, dtype),)
+
+
+def _is_size(value: SSAValue) -> bool:
+    """Whether an integer is made of dimensions. PyTorch does not round the count of a mean, though its exporter does."""
+    owner = value.owner
+    if not isinstance(owner, Operation) or owner.name not in ("tensor.dim", "arith.index_cast", "arith.muli"):
+        return False
+    operands = [x for x in owner.operands if not isinstance(x.owner, arith.ConstantOp)]
+    return owner.name == "tensor.dim" or (bool(operands) and all(map(_is_size, operands)))
+
+
+def _overflowed_count(op: Operation) -> int:
+    """The number of terms, if the op divides a sum by what an exporter has made of it in f16: infinity. Else 0."""
+    total, divisor = op.operands
+    if not isinstance(divisor.owner, arith.ConstantOp) or not isinstance(total, BlockArgument):
+        return 0
+    user = total.block.parent_op()
+    if not user or not structured(user) or _constant(divisor.owner, numpy_type(divisor.type)).ravel()[0] != np.inf:
+        return 0
+    result = user.operands[total.index]
+    if not isinstance(result.owner, Operation) or not (summing := structured(result.owner)) or not summing.inputs:
+        return 0
+    terms, sums = (math.prod(n for n in shape_of(x) if n >= 0) for x in (summing.inputs[0], result))
+    is_sum = "reduction" in summing.iterators and any(x.name == "arith.addf" for x in summing.body.ops)
+    return terms // sums if is_sum and terms >= 65520 * sums > 0 else 0
 
 
 def _as_type(value: Any, dtype: np.dtype) -> np.ndarray:

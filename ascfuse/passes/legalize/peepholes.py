@@ -14,7 +14,9 @@ from ascfuse.passes.legalize.demands import ROUNDINGS, Demand
 from ascfuse.passes.legalize.functions import polynomial
 from ascfuse.passes.legalize.nodes import MIRRORED, Graph, Node, select
 from ascfuse.passes.legalize.numbers import LIMITS, rounded
+from ascfuse.sizes import product
 
+F16_OVERFLOW = 65520
 REAL = "f64"
 MAX_UNROLLED_POWER = 16
 
@@ -93,7 +95,7 @@ class Peepholes:
         if dtype not in FLOATS:
             return x if x.dtype == dtype else self.graph.make("resize", (x,), dtype, unsigned)
         if x.kind == "size" and x.dtype == "i64":
-            return narrow(self.graph.node("size", (), REAL, (), x.attr), dtype)
+            return self.graph.node("size", (), REAL, (), x.attr)  # the count of an f16 mean must not be rounded
         return narrow(self.graph.make("float", (x,), REAL, unsigned), dtype)
 
     def _to_integer(self, x: Node, dtype: str, unsigned: bool) -> Node:
@@ -144,6 +146,10 @@ class Peepholes:
     def _on_div(self, x: Node, y: Node) -> Node | None:
         if x.dtype != REAL or x.value is not None:
             return None
+        if y.value == math.inf and x.kind == "reduce" and x.attr[0] == "sum":
+            count = product(self.graph.sizes[axis] for axis in x.attr[1])
+            if isinstance(count, int) and count >= F16_OVERFLOW:  # an exporter has rounded the count of a mean
+                return x / count
         if y.value is not None:
             worthwhile = not self.demand.sharp and x.kind != "reduce"
             inverts = _is_moderate(y.value) and (worthwhile or _is_power_of_two(y.value))

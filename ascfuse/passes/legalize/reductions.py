@@ -59,7 +59,11 @@ class Reducer:
         for axis in self.over:
             position = position * self.graph.size(self.graph.sizes[axis], "i32") + self.graph.index(axis)
         position = position.known((0, last))
-        position = held(position, "f32") if is_exact_in(position, "f32") else position
+        if is_exact_in(position, "f32"):
+            position = held(position, "f32")
+        elif last <= 2**30:  # the chip finds the least float faster, and normal floats are ordered as their bits are
+            least = self._reduce("min", select(mask, (position + 2**23).bitcast("f32"), math.inf))
+            return (least.bitcast("i32") - 2**23).min(last).known((0, last))
         return self._reduce("min", select(mask, position, last)).min(last).known((0, last))
 
     def _extreme(self, kind: str, x: Int, empty_matters: bool) -> Int:

@@ -12,10 +12,10 @@ from ascfuse.passes.auto_tile import AutoTilePass
 from ascfuse.passes.pipeline import PipelinePass
 from ascfuse.target.chips import CHIPS
 from tests.random import elementwise, products, reductions, views
-from tests.random.draft import FLOATS, TYPES, Draft, Unfit, spacing
+from tests.random.draft import TYPES, Draft, Unfit, spacing
 
 STEPS = elementwise.STEPS | views.STEPS | reductions.STEPS | products.STEPS
-"""Each way to make a tensor from another, with how often it is taken."""
+"""Each way to make a tensor from another, with how often it is taken. Each program favours some of them."""
 MAX_TRIPS = 300
 """A pinned tile is large enough to cover its axis in this many steps, which keeps the simulation short."""
 
@@ -34,20 +34,23 @@ def draw_case(random, types=TYPES):
     draft = Draft(random, types)
     draft.tensors.append(draft.input(draft.shape(random.choice((0, *(1, 2, 2, 2, 3, 3, 4) * 4))), draft.dtype()))
     length = random.choice((1, 2, 3, 4, 5, 6, 8, 12))
+    weights = [weight * random.choice((0.1, 1, 1, 6)) for weight in STEPS.values()]
     for _ in range(4 * length):
         if len(draft.tensors) <= length:
-            _grow(draft)
+            _grow(draft, random.choices(list(STEPS), weights)[0])
     results = [x for x in draft.tensors[1:-1] if draft.chance(0.15 if f"{x.name} " in "".join(draft.lines) else 0.7)]
     results = [*results[-3:], draft.tensors[-1]]
     inputs = [x.values.astype(DTYPES[x.dtype]) for x in draft.inputs]
-    # The reference's result is rounded too.
-    tolerances = [x.error + (x.error > 0) * spacing(x.values, x.dtype) / 2 if x.dtype in FLOATS else 0 for x in results]
-    return Case(draft.text(results), inputs, tolerances, random.choice(list(CHIPS)), {})
+    return Case(draft.text(results), inputs, list(map(_tolerance, results)), random.choice(list(CHIPS)), {})
 
 
-def _grow(draft):
+def _tolerance(x):
+    """The reference's result is rounded too."""
+    return 0 if x.is_exact else x.error + (x.error > 0) * spacing(x.values, x.dtype) / 2
+
+
+def _grow(draft, step):
     """Tries one step, mostly on the newest tensor, and takes it back if it does not fit."""
-    (step,) = draft.random.choices(list(STEPS), list(STEPS.values()))
     x = draft.tensors[-1] if draft.chance(0.8) else draft.random.choice(draft.tensors)
     lines, inputs, tensors = len(draft.lines), len(draft.inputs), len(draft.tensors)
     try:
@@ -101,7 +104,7 @@ def check(case):
 def assert_close(results, expected, tolerances):
     for index, (got, want, tolerance) in enumerate(zip(results, expected, tolerances, strict=True)):
         assert (got.shape, got.dtype) == (want.shape, want.dtype), f"result {index} has the wrong type"
-        wrong = got != want
+        wrong = (got != want) & ((got == got) | (want == want))
         if wrong.any() and np.any(tolerance):
             wrong &= ~(np.abs(got.astype(float) - want.astype(float)) <= tolerance)
         if wrong.any():

@@ -19,7 +19,8 @@ TYPES = (*FLOATS, *INTEGERS, "i1")
 SMALL = (1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12)
 MEDIUM = (15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 127, 128, 129, 255, 256, 257)
 LARGE = (512, 1000, 2039, 2040, 2041, 2048, 4095, 4096, 4097, 16383, 16384, 16385, 65535, 65536, 65537)
-MAX_ELEMENTS = 270_000
+USUAL, DEGENERATE, HUGE = (SMALL, SMALL, MEDIUM, MEDIUM, LARGE), ((0, 1, 1, 2), SMALL, MEDIUM), ((1, 2, 3), (2**20 + 1,))
+"""A program takes its sizes from one of these."""
 MAX_RANK = 5
 
 
@@ -95,6 +96,10 @@ class Draft:
         self.types = types
         self.data = np.random.default_rng(random.getrandbits(32))
         self.dynamic_share = random.choice((0, 0, 0.5, 1))
+        self.sizes = random.choices((USUAL, DEGENERATE, HUGE), (85, 13, 2))[0]
+        self.max_elements = 3_200_000 if self.sizes is HUGE else 270_000
+        self.has_specials = self.chance(0.1)
+        """Whether inputs hold NaN and infinities. Then every step must be exact."""
         self.lines = []
         self.inputs = []
         self.tensors = []
@@ -110,10 +115,8 @@ class Draft:
 
     def size(self, others=1):
         """A size near a boundary of the hardware, such that `others` times as many elements are not too many."""
-        if self.chance(0.015):
-            return 0
-        sizes = self.random.choice((SMALL, SMALL, MEDIUM, MEDIUM, LARGE))
-        return self.random.choice([size for size in sizes if size * others <= MAX_ELEMENTS] or [1])
+        sizes = self.random.choice(self.sizes) if self.chance(0.99) else [0]
+        return self.random.choice([size for size in sizes if size * others <= self.max_elements] or [1])
 
     def shape(self, rank):
         shape = []
@@ -129,7 +132,10 @@ class Draft:
     def numbers(self, shape, dtype):
         """Floats are small halves, so that most arithmetic on them is exact. Integers are of any magnitude."""
         if dtype in FLOATS:
-            return np.asarray(self.data.integers(-8, 9, shape) / 2)
+            values = np.asarray(self.data.integers(-8, 9, shape) / 2)
+            if self.has_specials and values.size > 1:
+                values.flat[self.data.integers(0, values.size, 3)] = np.nan, np.inf, -np.inf
+            return values
         if dtype == "i1":
             return np.asarray(self.data.random(shape) < self.random.choice((0.5, 0.5, 0.01, 0.99)))
         limit = self.random.choice((4, 100, np.iinfo(DTYPES[dtype]).max))
@@ -159,7 +165,7 @@ class Draft:
 
     def input(self, shape, dtype, values=None):
         """A new argument, or now and then a constant."""
-        require(prod(shape) <= MAX_ELEMENTS)
+        require(prod(shape) <= self.max_elements)
         values = self.numbers(shape, dtype) if values is None else np.asarray(values)
         if self.inputs and 0 < values.size <= 300 and dtype != "i1" and self.chance(0.1):
             static, data = (False,) * len(shape), values.astype(DTYPES[dtype]).tobytes().hex()
@@ -208,19 +214,22 @@ class Draft:
     def computed(self, name, dtype, dims, values, error=0.0):
         """A result of arithmetic. A kernel may round it to its type or not, so it is exact only if that is the same."""
         values = np.asarray(values)
-        require(values.size <= MAX_ELEMENTS and values.ndim <= MAX_RANK)
+        require(values.size <= self.max_elements and values.ndim <= MAX_RANK)
         error = np.broadcast_to(error, values.shape)
         if dtype not in FLOATS:
             return Tensor(name, dtype, is_dynamic(dims), values.astype(DTYPES[dtype]), error)
-        require((np.abs(values) + error < (3e4 if dtype == "f16" else 1e15)).all())
-        is_rounded = (error > 0) | (rounded(values, dtype) != values)
-        error = np.asarray(error + is_rounded * spacing(np.abs(values) + error, dtype) / 2)
+        is_special = ~np.isfinite(values) & self.has_specials
+        finite, error = np.where(is_special, 0, values), np.where(is_special, 0, error)
+        require((np.abs(finite) + error < (3e4 if dtype == "f16" else 1e15)).all())
+        is_rounded = (error > 0) | (rounded(finite, dtype) != finite)
+        require(not (self.has_specials and is_rounded.any()))
+        error = np.asarray(error + is_rounded * spacing(np.abs(finite) + error, dtype) / 2)
         return Tensor(name, dtype, is_dynamic(dims), values, error)
 
     def moved(self, name, dims, move, *sources):
         """A result that only rearranges the elements of its sources."""
         values, error = (np.asarray(move(*(getattr(x, part) for x in sources))) for part in ("values", "error"))
-        require(values.size <= MAX_ELEMENTS and values.ndim <= MAX_RANK)
+        require(values.size <= self.max_elements and values.ndim <= MAX_RANK)
         return Tensor(name, sources[0].dtype, is_dynamic(dims), values, error)
 
     def text(self, results):

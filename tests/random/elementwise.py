@@ -170,7 +170,7 @@ def arithmetic(draft, x):
 
 
 def function(draft, x):
-    require(x.dtype != "i1")
+    require(x.dtype != "i1" and not (draft.has_specials and x.dtype in FLOATS))
     return (_float_function if x.dtype in FLOATS else _integer_function)(draft, x)
 
 
@@ -205,11 +205,16 @@ def comparison(draft, x):
     relation = draft.random.choice(("eq", "ne", "lt", "le", "gt", "ge"))
     meaning = getattr(operator, relation)
     if x.dtype in FLOATS:
-        op = f"arith.cmpf {draft.random.choice('ou')}{relation}"
+        order, ordered = draft.random.choice("ou"), meaning
+        op, meaning = f"arith.cmpf {order}{relation}", lambda x, y: _unless_nan(ordered, order == "u", x, y)
     else:
         sign = "" if relation in ("eq", "ne") else draft.random.choice("ssu")
         op, meaning = f"arith.cmpi {sign}{relation}", on_unsigned(meaning) if sign == "u" else meaning
     return apply(draft, f"{op}, {{0}}, {{1}} : {x.dtype}", "i1", meaning, x, y)
+
+
+def _unless_nan(relation, otherwise, x, y):
+    return np.where(np.isnan(x) | np.isnan(y), otherwise, relation(x, y))
 
 
 def selection(draft, x):
@@ -249,6 +254,15 @@ def cast(draft, x, to=None):
     return y
 
 
+def bitcast(draft, x):
+    """The bits of an integer as a float's, or the reverse. A computed zero may have either sign, so it is no operand."""
+    to = {"f32": "i32", "f16": "i16", "bf16": "i16", "i32": "f32", "i16": "f16"}.get(x.dtype)
+    require(to in draft.types and not draft.has_specials and x.is_exact and (x in draft.inputs or x.values.all()))
+    op = f"arith.bitcast {{0}} : {x.dtype} to {to}"
+    held = float if to in FLOATS else DTYPES[to]
+    return apply(draft, op, to, lambda values: values.astype(DTYPES[x.dtype]).view(DTYPES[to]).astype(held), x)
+
+
 def position(draft, x):
     """The index along an axis, or that axis's size, as a tensor of the shape of `x`."""
     require(x.rank)
@@ -264,4 +278,4 @@ def position(draft, x):
     return call(draft, *(("arith.addf", np.add) if x.dtype in FLOATS else ("arith.xori", np.bitwise_xor)), x, y)
 
 
-STEPS = {arithmetic: 12, function: 4, comparison: 1, selection: 3, cast: 4, position: 1}
+STEPS = {arithmetic: 12, function: 4, comparison: 1, selection: 3, cast: 4, bitcast: 0.5, position: 1}

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.random import views
-from tests.random.draft import FLOATS, MAX_ELEMENTS, listed, require
+from tests.random.draft import FLOATS, listed, require
 from tests.random.reductions import sum_error
 
 MAX_PRODUCTS = 20_000_000
@@ -14,7 +14,7 @@ MAX_PRODUCTS = 20_000_000
 
 def _contract(draft, op, x, w, dims, shape, meaning):
     """Adds a named op on two factors. It starts from zeros, or from another tensor."""
-    require(x.dtype in (*FLOATS, "i8") and prod(shape) <= MAX_ELEMENTS)
+    require(x.dtype in (*FLOATS, "i8") and prod(shape) <= draft.max_elements)
     dtype = "i32" if x.dtype == "i8" else draft.random.choice(("f32", x.dtype))
     if draft.chance(0.15):
         start = draft.find(shape, dtype)

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from tests.random import elementwise
 from tests.random.draft import FLOATS, loops, require
 from tests.random.elementwise import call, on_unsigned
 
 
 def sum_error(x_values, magnitude):
     """How far a sum in f32 may be off, in any order, given the sum of its terms' magnitudes."""
-    is_dyadic = all((values * 16 % 1 == 0).all() for values in x_values)
+    is_dyadic = all(not (values * 16 % 1 > 0).any() for values in x_values)
     return np.where(is_dyadic & (magnitude < 2 ** (24 - 4 * len(x_values))), 0, magnitude * 2**-19)
 
 
 def _kinds(x):
     """Each combining op, with its meaning and its identity."""
     if x.dtype in FLOATS:
-        extremes = [("maximumf", np.max, -np.inf), ("minimumf", np.min, np.inf), ("maxnumf", np.max, -np.inf)]
+        extremes = [("maximumf", np.max, -np.inf), ("minimumf", np.min, np.inf), ("maxnumf", np.fmax.reduce, -np.inf)]
         return [("addf", np.sum, 0)] * 4 + extremes + [("mulf", np.prod, 1)]
     logic = [("andi", np.bitwise_and.reduce, -1), ("ori", np.bitwise_or.reduce, 0), ("xori", np.bitwise_xor.reduce, 0)]
     if x.dtype == "i1":
@@ -56,7 +55,7 @@ def reduce(draft, x, axes=None, kind=None):
 def arg_extreme(draft, x):
     """The position of the first extreme along an axis, and perhaps the extreme too."""
     axis, dtype = _axes(draft, x)[0], draft.dtype(("i64", "i32"))
-    require(x.is_exact and x.dtype != "i1" and x.shape[axis])
+    require(x.is_exact and x.dtype != "i1" and x.shape[axis] and not np.isnan(x.values).any())
     side, relation = draft.random.choice((("max", "gt"), ("min", "lt")))
     if x.dtype in FLOATS:
         op, test, start = f"{side}imumf", f"cmpf o{relation}", -np.inf if side == "max" else np.inf
@@ -89,14 +88,14 @@ def centre(draft, x):
 
 
 def softmax(draft, x):
-    require(x.dtype in FLOATS and x.values.size and (x.error < 0.01).all())
+    require(x.dtype in FLOATS and x.values.size and not draft.has_specials and (x.error < 0.01).all())
     axes = _axes(draft, x)
     kept = [axis for axis in range(x.rank) if axis not in axes]
     top = reduce(draft, x, axes, ("maximumf", np.max, -np.inf))
     power = call(draft, "math.exp", np.exp, call(draft, "arith.subf", np.subtract, x, (top, kept)), slack=2**-22)
     total = reduce(draft, power, axes, ("addf", np.sum, 0))
     require((total.error < total.values / 4).all())
-    return elementwise.call(draft, "arith.divf", np.divide, power, (total, kept), slack=2**-22)
+    return call(draft, "arith.divf", np.divide, power, (total, kept), slack=2**-22)
 
 
 STEPS = {reduce: 6, arg_extreme: 1.2, centre: 2.5, softmax: 1}

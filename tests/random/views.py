@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from tests.random import elementwise
-from tests.random.draft import FLOATS, MAX_ELEMENTS, is_dynamic, listed, loops, require, tensor_type
+from tests.random.draft import FLOATS, is_dynamic, listed, loops, require, tensor_type
 
 
 def _type(dims, dtype):
@@ -62,6 +62,19 @@ def extract_slice(draft, x):
     return draft.moved(name, dims, lambda array: array[index].squeeze(dropped), x)
 
 
+def slice_from_data(draft, x):
+    """A slice whose offset is a scalar in memory, as a position in a cache is."""
+    axis, dims = _axis(draft, x), draft.dims(x)
+    require(x.values.size)
+    dims[axis] = draft.random.randint(1, min(x.shape[axis], 40))
+    start = draft.random.randint(0, x.shape[axis] - dims[axis])
+    holder = draft.input((), draft.dtype(("i32",)), np.int32(start))
+    offset = draft.emit(f"arith.index_cast {draft.emit(f'tensor.extract {holder.name}[] : {holder.type}')} : i32 to index")
+    box = f"[{listed(offset if n == axis else 0 for n in range(x.rank))}] [{listed(dims)}] {[1] * x.rank}"
+    name = draft.emit(f"tensor.extract_slice {x.name}{box} : {x.type} to {_type(dims, x.dtype)}")
+    return draft.moved(name, dims, lambda array: array.take(range(start, start + dims[axis]), axis), x)
+
+
 def insert_slice(draft, x):
     require(x.rank)
     box, dims, index = _box(draft, x)
@@ -99,7 +112,7 @@ def gather(draft, x):
     own = [draft.size(rows * 8), draft.random.randint(1, 4)][: draft.random.choice((0, 1, 1, 1, 2))]
     is_along = len(own) == 1 and draft.chance(0.4)
     shape = (*x.shape[:axis], *own, *x.shape[axis + 1 :]) if is_along else tuple(own)
-    require(prod(shape) <= 5000 and prod(own) * rows <= (MAX_ELEMENTS if axis < x.rank - 1 else 20_000))
+    require(prod(shape) <= 5000 and prod(own) * rows <= (draft.max_elements if axis < x.rank - 1 else 20_000))
     if draft.chance(0.3) and prod(shape) < 600:
         index = elementwise.clamped(draft, draft.find(shape, dtype), 0, size - 1)
     else:
@@ -159,7 +172,7 @@ def pad(draft, x, widths=None, number=None):
     widths = widths or [draft.random.choices(choices, k=2) if draft.chance(0.5) else (0, 0) for _ in x.shape]
     number = draft.numbers((), x.dtype)[()] if number is None else number
     shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]
-    require(prod(shape) <= MAX_ELEMENTS)
+    require(prod(shape) <= draft.max_elements)
     dims, (low, high) = ["?" if x.dynamic[n] else size for n, size in enumerate(shape)], zip(*widths, strict=True)
     name = draft.emit(
         f"tensor.pad {x.name} low{list(low)} high{list(high)} {{\n"
@@ -172,4 +185,4 @@ def pad(draft, x, widths=None, number=None):
 
 
 STEPS = {transpose: 3, broadcast: 1, extract_slice: 3, insert_slice: 0.7, flip: 1, gather: 1.5}
-STEPS |= {collapse: 1, expand: 1, reshape: 1, concat: 2, pad: 1}
+STEPS |= {slice_from_data: 0.4, collapse: 1, expand: 1, reshape: 1, concat: 2, pad: 1}

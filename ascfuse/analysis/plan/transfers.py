@@ -12,10 +12,10 @@ from ascfuse.analysis.plan import moves, reductions
 from ascfuse.analysis.plan.elementwise import apply, convert
 from ascfuse.analysis.plan.scope import Scope, filling
 from ascfuse.analysis.plan.steps import Batch, Close, Open, Permutation, Shuffle, Transfer
-from ascfuse.analysis.plan.tiles import Operand, Scalar, Tile, Value
+from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Tile, Value
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, maximum
+from ascfuse.sizes import Size, divisible, maximum
 
 
 def default_queues(ops: Sequence[Operation], schedule: Schedule) -> dict[asc.ViewOp, asc.Queue]:
@@ -105,14 +105,34 @@ def resident_gather(scope: Scope, op: asc.GatherOp) -> Value:
     offsets = moves.table(scope, Permutation(shape, table.shape, table.bits // 8))
     for index, axis in zip(op.indices, ranges, strict=True):
         step = Scalar(table.bits // 8, "i32", stride=(table.shape, axis))
-        moved = apply(scope, "Mul", [_checked(scope, scope.take(index), geometry.whole[axis]), step])
-        offsets = apply(scope, "Add", [moved, offsets])
+        checked = _checked(scope, scope.take(index), geometry.whole[axis])
+        if checked.shape != shape and _has_gaps(scope, shape):
+            # A broadcast leaves garbage in the gaps, and `Gather` follows the offsets there too.
+            checked = _clamped(scope, moves.spread(scope, checked, shape.axes), geometry.whole[axis])
+        offsets = apply(scope, "Add", [apply(scope, "Mul", [checked, step]), offsets])
+
+    def picked(lanes: str, offsets: Value) -> Value:
+        dst = scope.new(shape, lanes)
+        scope.add(Shuffle(dst, Value(table.tile, lanes), offsets))
+        return dst
+
     if dtype == "i64":
-        moves.keep(offsets)
-        offsets = moves.pack(scope, offsets, apply(scope, "Add", [offsets, Scalar(4, "i32")]), shape.axes)
-    dst = scope.new(shape, table.dtype)
-    scope.add(Shuffle(dst, table, offsets))
+        low = picked("i32", offsets)
+        return moves.pack(scope, low, picked("i32", apply(scope, "Add", [offsets, Scalar(4, "i32")])), shape.axes)
+    dst = picked(table.dtype, offsets)
     return convert(scope, dst, ("f16", "i8"), "CAST_NONE") if dtype == "i8" else dst
+
+
+def _has_gaps(scope: Scope, shape: Shape) -> bool:
+    """Whether padding, or the rest of a partial tile, may lie between the elements of a tile."""
+    whole = scope.geometry.whole
+    if any(axis not in whole for axis in shape.axes[1:]):
+        return True
+    return bool(shape.outer) and not divisible(whole[shape.axes[-1]], shape.grain)
+
+
+def _clamped(scope: Scope, index: Value, bound: Size) -> Value:
+    return apply(scope, "Min", [apply(scope, "Max", [index, Scalar(0, "i32")]), Scalar(maximum(bound - 1, 0), "i32")])
 
 
 def _checked(scope: Scope, operand: Operand, bound: Size) -> Value:
@@ -120,9 +140,7 @@ def _checked(scope: Scope, operand: Operand, bound: Size) -> Value:
     if operand.dtype == "i64":
         operand = convert(scope, operand, ("i64", "i32"), "CAST_NONE")
     index = moves.keep(scope.as_tile(operand))
-    clamped = apply(
-        scope, "Min", [apply(scope, "Max", [index, Scalar(0, "i32")]), Scalar(maximum(bound - 1, 0), "i32")]
-    )
+    clamped = _clamped(scope, index, bound)
     clamped.tile.readers += 1
     distance = apply(scope, "Abs", [convert(scope, apply(scope, "Sub", [index, clamped]), ("i32", "f32"), "CAST_NONE")])
     clamped.tile.readers -= 1

@@ -107,3 +107,28 @@ def test_replaying_the_steps_gives_the_same_template(name, template):
 def test_the_loops_that_a_broadcast_operand_lacks_are_innermost(name, loops):
     (template,) = after(workload(name), GENERATE).kernels[0].templates
     assert template.loops.data == (f"{loops}B", f"{loops}b")
+
+
+def padded_twice(g):
+    x = g.concat([g.input("mhw", "f16"), g.input("mpw", "f16")], "hp", "j")
+    return g.concat([x, g.input("mjp", "f16")], "wp", "k")
+
+
+@pytest.mark.parametrize(
+    "sizes, compute",
+    [
+        ({"m": "M", "c": 19, "n": 195}, lambda g: g.transpose(g.input("mcn", "f16"), "mnc")),
+        ({"m": "M", "h": 19, "w": 28, "p": 2}, padded_twice),
+        (
+            {"m": "M", "n": 40, "p": 40, "q": 272},
+            lambda g: g.transpose(g.op("max", g.input("q"), g.input("pnm")), "mnpq"),
+        ),
+    ],
+)
+def test_a_template_fits_where_shuffles_take_much_ub(sizes, compute):
+    g = Graph("g")
+    for axis, size in sizes.items():
+        g.axis(axis, size)
+    g.output(compute(g))
+    inputs = inputs_for(g.graph, M=3)
+    assert_same(ascfuse.compile(str(g)).run(*inputs), g, inputs)

@@ -11,13 +11,14 @@ from xdsl.ir import Operation, SSAValue
 from ascfuse.analysis.dealing import is_small
 from ascfuse.analysis.graph import axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import can_be_one_kernel, has_few_copies
-from ascfuse.analysis.traffic import Footprint, is_static, layout_order, least_count, tensor_of, typical_count
+from ascfuse.analysis.traffic import layout_order, tensor_of, typical_count
 from ascfuse.dialects import asc
 from ascfuse.passes.fuse.cones import SHARED_STEPS
 from ascfuse.passes.fuse.groups import Group, Partition
 from ascfuse.passes.fuse.memory import Place, dependences, new_place, spill_joins
 from ascfuse.passes.schedule.pieces import has_joins, with_offsets
 from ascfuse.passes.schedule.rewrite import copy_op, named_axes
+from ascfuse.passes.templates import always_fits
 from ascfuse.sizes import Size
 from ascfuse.target.chips import Chip
 
@@ -104,27 +105,21 @@ class Drafter:
             return [[draft]]
         ops, sizes = tensor_ops(template), axis_sizes(template)
         order = layout_order(ops, sizes)
-        whole = [axis for axis in order if any(axis in whole_axes(op) for op in ops)]
+        whole = {axis for op in ops for axis in whole_axes(op)}
         rows = typical_count(itertools.takewhile(lambda axis: axis not in whole or sizes[axis] == 1, order), sizes)
         small = all(is_small(asc.axes_of(tensor_of(op)), sizes) for op in ops)
         outermost = rows == 1 or (rows < SHARED_STEPS and not small)
-        tile = dict.fromkeys(order[-1:], 32) | {axis: least_count([axis], sizes) for axis in whole}
-        footprint = Footprint(ops, order).bytes(tile)
-        fits = has_few_copies(ops) and is_static(whole, sizes) and all(sizes[axis] != 0 for axis in whole)
-        fits = fits and footprint <= self.chip.usable_ub_bytes
-        if fits and not outermost:
-            return [[draft]]
         offsets = with_offsets(template)
-        if offsets is None:
-            if fits:
-                return [[draft]]
-            spill_joins(self.graph, template)
-        elif not outermost and has_few_copies(ops) and can_be_one_kernel(tensor_ops(offsets)):
-            offsets.erase()
+        stays = has_few_copies(ops) and not (outermost and offsets)
+        if stays and ((offsets and can_be_one_kernel(tensor_ops(offsets))) or always_fits(template, self.chip)):
+            if offsets:
+                offsets.erase()
             return [[draft]]
-        else:
+        if offsets:
             template.erase()
             template = offsets
+        else:
+            spill_joins(self.graph, template)
         levels = Drafter(self.graph, template, self.chip).levels()
         template.erase()
         return levels

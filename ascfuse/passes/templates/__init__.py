@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -12,12 +13,14 @@ from ascfuse.analysis.graph import chip_of, graphs, is_cube, kernels, tensor_ops
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.analysis.stages import can_be_one_kernel
 from ascfuse.dialects import asc
+from ascfuse.passes.auto_tile.vector import VectorTiler
 from ascfuse.passes.schedule import MergeAxisPass
 from ascfuse.passes.schedule.pieces import has_joins, with_offsets
 from ascfuse.passes.schedule.rewrite import copy_template
-from ascfuse.passes.templates.cases import Cases
+from ascfuse.passes.templates.cases import Cases, Shape
 from ascfuse.passes.templates.driver import Case, Strategy, derive_templates
 from ascfuse.passes.templates.strategies import STRATEGIES, register_strategy
+from ascfuse.sizes import Size, bounds, symbol
 from ascfuse.target.chips import Chip
 
 __all__ = ["STRATEGIES", "Case", "GenerateTemplatesPass", "Strategy", "register_strategy"]
@@ -76,10 +79,40 @@ def _cuts_rows(template: asc.TemplateOp) -> bool:
     return any(axis in schedule.tiles for axis in schedule.layout[-1:])
 
 
+def always_fits(template: asc.TemplateOp, chip: Chip) -> bool:
+    """Whether an unscheduled template, with its concats and splits in UB, has a case that fits at every size."""
+    cases = _scheduled(copy_template(template), "", chip, barriers=False)
+    for case in cases:
+        case.template.erase()
+    return any(case.always_fits for case in cases)
+
+
 def _scheduled(template: asc.TemplateOp, suffix: str, chip: Chip, barriers: bool) -> list[Case]:
+    """Uses up a template to make its cases."""
+
+    def made(shape: Shape) -> Case:
+        shape.schedule(copy := copy_template(template))
+        fits = shape.always_fits and (not shape.doubtful or _planner_agrees(copy, chip))
+        return Case(shape.name + suffix, copy, chip, fits)
+
     MergeAxisPass().apply_to(template)
-    shapes = Cases(template, chip).shapes(barriers)
-    copies = [*(copy_template(template) for _ in shapes[1:]), template]
-    for shape, copy in zip(shapes, copies, strict=True):
-        shape.schedule(copy)
-    return [Case(x.name + suffix, copy, chip, x.always_fits) for x, copy in zip(shapes, copies, strict=True)]
+    shapes = Cases(template, chip)
+    first, *others = shapes.classes(barriers)
+    cases: list[Case] = []
+    for shape in shapes.dealing(first):
+        cases.append(made(shape))
+        if cases[-1].always_fits:
+            break
+    cases += [made(shapes.splitting(dealt)._replace(always_fits=False)) for dealt in others]
+    template.erase()
+    return cases
+
+
+def _planner_agrees(template: asc.TemplateOp, chip: Chip) -> bool:
+    """With static whole axes, whether the smallest tile fits UB does not depend on the other sizes."""
+    count = itertools.count()
+
+    def let(name: str, value: Size) -> Size:
+        return value if isinstance(value, int) else symbol(f"@{next(count)}", *bounds(value))
+
+    return VectorTiler(template, chip).tile(0, let).fits != 0

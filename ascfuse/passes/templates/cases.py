@@ -11,6 +11,8 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
 from ascfuse.analysis.dealing import SHORTEST_RUN, AxisClass, axis_classes, worth_dealing
 from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import stages_of
@@ -35,6 +37,9 @@ FULL_TILE = 16384
 LEAST_BYTES = 8
 """The UB that each element of a tile takes in the simplest of kernels."""
 
+SHUFFLE_GROWTH = 32
+"""Narrow rows are copied and shuffled this many at a time."""
+
 MAX_TILED = 3
 SMALL_TILE = 512
 """Inner axes that span no more elements than this are not worth tiling."""
@@ -55,6 +60,9 @@ class Shape(NamedTuple):
     """An axis that is among the loops too is tiled."""
     dealt: tuple[str, ...]
     always_fits: bool
+    """By estimate."""
+    doubtful: bool
+    """Whether shuffles in UB could take so much more than the estimate that only the planner can tell."""
 
     def schedule(self, template: asc.TemplateOp) -> None:
         """Makes the steps that give a template this shape."""
@@ -101,24 +109,22 @@ class Cases:
                 self.transposed |= {own[-1], last}
         self.reduced = [axis for axis in self.order if any(axis in group.r for group in self.groups)]
 
-    def shapes(self, barriers: bool) -> list[Shape]:
-        """The cases that may win at some size."""
+    def classes(self, barriers: bool) -> list[AxisClass]:
+        """What may be worth dealing. The first is for `dealing`, and any other for `splitting`."""
         classes = worth_dealing(self.ops, self.sizes, self.order, self.stages, self.chip)
-        classes = [c for c in classes if barriers or not c.reduced] or [AxisClass((), False, False)]
-        shapes = [*self.dealing(classes[0]), *map(self.splitting, classes[1:])]
-        if not any(shape.always_fits for shape in shapes) and (last := self.last_resort(classes[0])).always_fits:
-            shapes.append(last)
-        return shapes
+        return [c for c in classes if barriers or not c.reduced] or [AxisClass((), False, False)]
 
     def dealing(self, dealt: AxisClass) -> Iterator[Shape]:
-        """The cases that deal one class: with the other reduced axes whole if they may fit, then tiled if need be."""
+        """The cases that deal one class, each needing less UB than the last. Take them until one always fits."""
         rows = [axis for axis in self.reduced if axis not in dealt.axes]
         if full := bool(rows) and self.may_fit(rows):
-            yield (shape := self.shape("full_load", rows, dealt))
-            if shape.always_fits:
-                return
+            yield self.shape("full_load", rows, dealt)
         long_rows = full and list(self.order[-len(rows) :]) == rows  # Short ones are the other case's.
-        yield self.shape("tiled", [], dealt, rows if long_rows else self.order)
+        yield (tiled := self.shape("tiled", [], dealt, rows if long_rows else self.order))
+        if not any(map(whole_axes, self.ops)):  # Otherwise offsets need less.
+            if (boxes := set(tiled.layout) - self.units).difference(tiled.loops):
+                yield self.finished("boxes", self.units, boxes, dealt)
+            yield self.finished("rows", self.units, {axis for space in self.spaces for axis in space[-1:]}, dealt)
 
     def splitting(self, dealt: AxisClass) -> Shape:
         """The case for when the first class has too few steps for the cores."""
@@ -127,11 +133,6 @@ class Cases:
         if dealt.reduced and self.order[-1] in dealt.axes and self.may_fit(kept):
             return self.shape("split", kept, dealt)
         return self.shape("split" if dealt.reduced else "uneven", [], dealt)
-
-    def last_resort(self, dealt: AxisClass) -> Shape:
-        """One row at a time, for when several transposes make even the smallest box too large."""
-        whole = {axis for op in self.ops for axis in whole_axes(op)} | self.units
-        return self.finished("rows", whole, {axis for space in self.spaces for axis in space[-1:]} - whole, dealt)
 
     def smallest_tile(self, whole: Collection[str], tiled: Collection[str]) -> dict[str, int]:
         """Rows are whole blocks, and transposes move squares."""
@@ -181,7 +182,18 @@ class Cases:
     def finished(self, name: str, whole: Collection[str], tiled: Collection[str], dealt: AxisClass) -> Shape:
         layout = tuple(axis for axis in self.order if axis in whole or axis in tiled)
         loops = self.loop_order([axis for axis in self.order if axis not in whole], layout, dealt)
-        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), self.surely_fits(whole, tiled))
+        fits = self.surely_fits(whole, tiled)
+        margin = SHUFFLE_GROWTH if set(whole) - self.units else 4
+        tight = margin * self.footprint.bytes(self.smallest_tile(whole, tiled)) > self.chip.usable_ub_bytes
+        doubtful = fits and tight and any(self.is_shuffled(op, layout, whole) for op in self.ops)
+        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), fits, doubtful)
+
+    def is_shuffled(self, op: Operation, layout: Sequence[str], whole: Collection[str]) -> bool:
+        """Whether an op may move data within UB: a join, a gather, or a copy of anything but plain, long rows."""
+        if not isinstance(op, asc.LoadOp | asc.StoreOp):
+            return isinstance(op, asc.GatherOp) or bool(whole_axes(op))
+        last = [axis for axis in layout if axis in op.stride_of and axis not in self.units][-1:]
+        return any(op.stride_of[x] != 1 or (x in whole and typical(self.sizes[x]) % 32) for x in last)
 
     @functools.cached_property
     def spaces(self) -> list[list[str]]:

@@ -170,11 +170,13 @@ class Program:
         return [compare(got, want, narrowest) for got, want in pairs]
 
     def random_inputs(self, *shapes: Shape, seed: int = 0) -> list[np.ndarray]:
-        """Normal floats, and uniform integers that are valid indices if the program gathers."""
+        """Seeded inputs that suit most programs: indices are valid, and weights keep values in range."""
         from ascfuse.reference import draw
 
         shapes = self._shapes(shapes)
-        return draw(list(zip(shapes, _dtypes(self.inputs), strict=True)), _index_bound(self._launches(shapes)), seed)
+        signature = list(zip(shapes, _dtypes(self.inputs), strict=True))
+        multiplies = any(work.flops != 0 for work in self._work.values())
+        return draw(signature, _index_bound(self._launches(shapes)), seed, weights=multiplies)
 
     def profile(self, *shapes: Shape, l2: str = "stream", trace: bool = False) -> Report:
         """The modelled times, for one shape per input; static inputs need none.

@@ -11,12 +11,11 @@ import ascfuse
 WORKLOADS = Path(__file__).parent / "workloads"
 FILES = sorted(path for variant in ("small", "dynamic") for path in WORKLOADS.glob(f"*/{variant}.mlir"))
 
-# From normal draws to the kinds of input that case.json names. Other kinds stay as they are drawn.
+# From the seeded draws to the kinds of input that case.json names. Other kinds stay as they are drawn.
 FILLS = {
     "wide": lambda x: 10 * x,
     "small": lambda x: x / 10,
     "offset": lambda x: 100 + x,
-    "weight": lambda x: x / np.sqrt(np.prod(x.shape[1:])),
     "positive": lambda x: 1 + np.tanh(x) / 2,
     "scale": lambda x: (2 + np.tanh(x)) / 100,
     "near_one": lambda x: 1 + np.tanh(x) / 10,

@@ -1,4 +1,4 @@
-"""Turns whatever goes wrong inside a pass into an `Error`."""
+"""Turns whatever goes wrong inside a pass or a command into an `Error`."""
 
 import os
 import traceback
@@ -12,7 +12,7 @@ from ascfuse.errors import Error
 
 
 @contextmanager
-def running(step: str, module: Operation) -> Iterator[None]:
+def running(step: str, module: Operation | None = None) -> Iterator[None]:
     """Gives a refusal without a place that of the module, and reports any other exception as our own fault."""
     try:
         yield

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import ascfuse
 from ascfuse import frontend, limits
+from ascfuse.passes.runner import running
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -31,7 +32,8 @@ def read_input(name: str) -> tuple[str, str]:
 def run_command(command: Callable[[], int]) -> int:
     """The command's exit status. A refusal is printed, without a traceback."""
     try:
-        status = command()
+        with running("the command"):
+            status = command()
         sys.stdout.flush()
     except ascfuse.Error as error:
         print(error, file=sys.stderr)

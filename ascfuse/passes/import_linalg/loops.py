@@ -103,15 +103,17 @@ class _Nest:
         for i in layout.deepest_first(self.tensors[:stop]):
             if i >= first and self.view.body.args[i].first_use:
                 value = self.values.of[operands[i]]
-                arguments[i] = self._read(i) if isinstance(value, Tensor) else value
+                arguments[i] = self._read(i, self.loops) if isinstance(value, Tensor) else value
         return arguments[first:]
 
     def _init(self, result: int) -> Node:
-        return self._read(len(self.view.inputs) + result)
+        """An init is read outside the reduced loops, so it counts even if they are empty."""
+        operand = len(self.view.inputs) + result
+        return self._read(operand, [self.loops[loop] for loop in self._kept_loops(operand)])
 
-    def _read(self, operand: int) -> Node:
+    def _read(self, operand: int, loops: Sequence[Dim]) -> Node:
         indices = [self._index(index) for index in self.view.maps[operand].results]
-        return layout.extract(self.graph, self.tensors[operand], indices, self.loops)
+        return layout.extract(self.graph, self.tensors[operand], indices, loops)
 
     def _index(self, expression: AffineExpr) -> Index:
         if isinstance(expression, AffineDimExpr):

@@ -127,7 +127,7 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
 
 
 def _is_size(value: SSAValue) -> bool:
-    """Whether an integer is made of dimensions. PyTorch does not round the count of a mean, though its exporter does."""
+    """Whether an integer is made of dimensions. PyTorch does not round the count of a mean; its exporter does."""
     owner = value.owner
     if not isinstance(owner, Operation) or owner.name not in ("tensor.dim", "arith.index_cast", "arith.muli"):
         return False

@@ -4,6 +4,7 @@ import pytest
 from scheduled import FUSE, GENERATE, after, assert_same, inputs_for, names, workload
 
 import ascfuse
+from ascfuse.analysis.graph import choice_of
 from ascfuse.builder import Graph
 
 
@@ -42,10 +43,16 @@ GRAPHS = {
         "tiled rows",
     ),
     "transposed sum": (
-        "m=M n=N",
+        "m=M n=67",
         lambda g: [g.reduce("sum", g.op("mul", g.input("mn"), g.input("nm")), "n")],
-        "full_load tiled split",
+        "full_load",
     ),
+    "long transposed sum": (
+        "m=M n=20011",
+        lambda g: [g.reduce("sum", g.op("mul", g.input("mn"), g.input("nm")), "n")],
+        "tiled split",
+    ),
+    "unit axis": ("n=2048 u=1", lambda g: [softmax(g, g.input("nu"), "u")], "tiled"),
     "concat": ("m=M p=P q=Q", lambda g: [g.op("mul", joined(g), g.input("m"))], "tiled tiled_offsets uneven_offsets"),
     "small tails": ("m=M p=3 q=1", lambda g: [joined(g)], "tiled tiled_dense"),
     "softmax of a concat": (
@@ -132,3 +139,9 @@ def test_a_template_fits_where_shuffles_take_much_ub(sizes, compute):
     g.output(compute(g))
     inputs = inputs_for(g.graph, M=3)
     assert_same(ascfuse.compile(str(g)).run(*inputs), g, inputs)
+
+
+def test_only_a_template_with_a_barrier_is_a_mixed_task():
+    templates = after(build("softmax"), f"{GENERATE},asc-auto-tile").kernels[0].templates
+    tasks = {template.sym_name.data: choice_of(template).task.data for template in templates}
+    assert tasks == {"full_load": "aiv_only", "tiled": "aiv_only", "split": "mix_aiv_1_0"}

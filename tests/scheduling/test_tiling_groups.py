@@ -205,3 +205,10 @@ def test_properties_follow_the_graph_as_it_changes():
     g.output(g.reduce("sum", g.op("abs", x), "a"))
     assert properties_of(g.graph).kinds == ("load", "store", "elementwise", "reduce", "buffer")
     assert properties_of(g.graph).last_axis_reduce == (True, False)
+
+
+@pytest.mark.parametrize("size, static, empty", [(0, True, True), (4, True, False), ("N", False, False)])
+def test_static_and_empty(size, static, empty):
+    g = Graph("g")
+    g.output(g.input([g.axis("n", size)]))
+    assert properties_of(g.graph)[-2:] == (static, empty)

@@ -15,7 +15,7 @@ from ascfuse.analysis.traffic import tensor_of
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule.axes import Lists
-from ascfuse.passes.schedule.rewrite import fresh_name
+from ascfuse.passes.schedule.rewrite import fresh_name, replace
 from ascfuse.passes.schedule.step import Step
 from ascfuse.sizes import product
 
@@ -31,12 +31,13 @@ class MergeAxisPass(Step):
     name = "asc-merge-axis"
 
     axes: tuple[str, ...] = ()
-    """By default, every contiguous run."""
+    """By default, every contiguous run; and axes of size 1 are dropped."""
 
     def named_axes(self) -> Sequence[str]:
         return self.axes
 
     def rewrite(self, template: asc.TemplateOp) -> bool:
+        dropped = not self.axes and not template.is_scheduled and _drop_unit_axes(template)
         lists = Lists(template)
         if not self.axes:
             runs = _Contiguity(lists).runs()
@@ -50,7 +51,7 @@ class MergeAxisPass(Step):
                 return lists.save()
         if runs:
             _flatten(lists, runs)
-        return bool(runs)
+        return bool(runs) or dropped
 
 
 def _fixed_axes(op: Operation) -> Sequence[str]:
@@ -96,7 +97,7 @@ class _Contiguity:
 
 
 def _flatten(lists: Lists, runs: Sequence[Sequence[str]]) -> None:
-    """Rewrites every type and view. A run's innermost axis lends its place and its strides to the new one."""
+    """A run's innermost axis lends its place and its strides to the new one."""
     template, block = lists.template, lists.template.body.block
     names: dict[str, str | None] = {}
     for run in runs:
@@ -108,6 +109,31 @@ def _flatten(lists: Lists, runs: Sequence[Sequence[str]]) -> None:
         for axis in run:
             if axis != kept:
                 block.erase_op(lists.axes[axis])
+    _rename(template, names)
+    if template.is_scheduled:
+        lists.loops, lists.vectorized = list(_renamed(lists.loops, names)), list(_renamed(lists.vectorized, names))
+        lists.save()
+
+
+def _drop_unit_axes(template: asc.TemplateOp) -> bool:
+    ops = tensor_ops(template)
+    units = {name: op for name, op in axis_ops(template).items() if op.extent == 1}
+    for op in ops if units else ():
+        counted = asc.axes_of(op.result) if isinstance(op, asc.IndexOp) else ()
+        for axis in list(units) if isinstance(op, asc.CubeOp) else (*counted, *_fixed_axes(op)):
+            units.pop(axis, None)
+    if units:
+        _rename(template, dict.fromkeys(units))
+        for op in units.values():
+            template.body.block.erase_op(op)
+        for op in ops:
+            if isinstance(op, asc.ReduceOp) and not op.over.data:
+                replace(op, op.input)
+    return bool(units)
+
+
+def _rename(template: asc.TemplateOp, names: Mapping[str, str | None]) -> None:
+    """Rewrites every type and view. An axis that becomes None is left out."""
     ops = tensor_ops(template)
     for op in ops:
         if isinstance(op, asc.ViewOp):
@@ -122,9 +148,6 @@ def _flatten(lists: Lists, runs: Sequence[Sequence[str]]) -> None:
             if result.type not in types:
                 types[result.type] = asc.tensor_type(_renamed(asc.axes_of(result), names), asc.dtype_of(result))
             Rewriter.replace_value_with_new_type(result, types[result.type])
-    if template.is_scheduled:
-        lists.loops, lists.vectorized = list(_renamed(lists.loops, names)), list(_renamed(lists.vectorized, names))
-        lists.save()
 
 
 def _renamed(axes: Sequence[str], names: Mapping[str, str | None]) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from ascfuse.analysis.plan import Plan
 from ascfuse.analysis.plan import steps as s
-from ascfuse.analysis.plan.geometry import typical
 from ascfuse.analysis.plan.tiles import Shape, Value
+from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size, align, divisible, floordiv, maximum, minimum, product, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
@@ -224,7 +224,9 @@ class Cost:
             MEMORY, chip.line_bytes * per_byte, outer if transfer.indexed else outer[:-1]
         )  # short copies are slower
         if row:
-            pitch = max(align(typical(strides[outer[-1]]) * size, chip.sector_bytes), 2 * row * size) if outer else 0
+            pitch = (
+                max(align(abs(typical(strides[outer[-1]])) * size, chip.sector_bytes), 2 * row * size) if outer else 0
+            )
             pitch = align(pitch, chip.line_bytes) + (0 if is_aligned else chip.sector_bytes + size)
             bursts = 16 if outer else 1
             cycles, charged = copy_cost(chip, row * size, bursts, pitch, 0 if is_aligned else 200, pipe == STORE)

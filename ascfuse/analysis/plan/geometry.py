@@ -8,8 +8,9 @@ from xdsl.ir import Operation
 
 from ascfuse.analysis.plan.tiles import Extents, Shape
 from ascfuse.analysis.schedule import Schedule
+from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, at_most, ceildiv, divisible, product, substitute, symbols_in
+from ascfuse.sizes import Size, at_most, ceildiv, divisible, product
 from ascfuse.target.chips import BLOCK_BYTES
 
 NARROW_BYTES = 1024
@@ -34,7 +35,13 @@ class Geometry:
         self.multiple: dict[str, int] = {}
         """What the plan needs an open tile size to be a multiple of."""
         self.grain = dict.fromkeys(schedule.layout, 8)
-        for axes, dtype in {x.type.data for op in ops for x in op.results if isinstance(x.type, asc.TensorType)}:
+        # An operand of an elementwise op may be spread over the result's axes in its own type.
+        held = {
+            (asc.axes_of(op.results[0]), asc.dtype_of(value))
+            for op in ops
+            for value in (*op.results, *(op.operands if isinstance(op, asc.ElementwiseOp) else ()))
+        }
+        for axes, dtype in held:
             if dtype != "i1":
                 for axis in self.vectorized(axes):
                     self.grain[axis] = max(self.grain[axis], BLOCK_BYTES // asc.element_bytes(dtype))
@@ -99,7 +106,7 @@ class Geometry:
         """
         dtype, is_load = asc.dtype_of(op.tensor), not isinstance(op, asc.StoreOp)
         size = asc.element_bytes(dtype)
-        rest = sorted((axis for axis in axes if axis not in apart), key=lambda axis: typical(strides[axis]))
+        rest = sorted((axis for axis in axes if axis not in apart), key=lambda axis: abs(typical(strides[axis])))
         run: list[tuple[str, Size]] = []
         dense: Size | None = 1
         for axis in rest:
@@ -131,11 +138,3 @@ class Geometry:
             and row * size % BLOCK_BYTES != 0
             and not at_most(everything, SMALL_BYTES)
         )
-
-
-def typical(size: Size) -> int:
-    """The magnitude of a size when its symbols are large, which is enough to put strides in order."""
-    if not isinstance(size, int):
-        size = substitute(size, dict.fromkeys(symbols_in(size), 1009))
-    assert isinstance(size, int)
-    return abs(size)

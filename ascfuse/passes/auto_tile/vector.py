@@ -15,11 +15,13 @@ from ascfuse.analysis.graph import axis_ops
 from ascfuse.analysis.plan import plan_of
 from ascfuse.analysis.plan.buffers import BANK_BYTES, BLOCK
 from ascfuse.analysis.plan.steps import Open
+from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
 from ascfuse.passes.auto_tile.tiler import Let, Tiling
 from ascfuse.sizes import (
     Size,
     align,
+    at_most,
     bounds,
     ceildiv,
     divisible,
@@ -172,6 +174,13 @@ class VectorTiler:
             bits.append(count * (own + 8 * (align(room.spare, BANK_BYTES) + BANK_BYTES * (not is_even))))
         return ceildiv(total(bits), 8)
 
+    def _starves(self, granules: dict[str, int]) -> bool:
+        """Whether tiles this coarse would leave a large kernel too few cores to keep memory busy."""
+        sizes, chip = self.schedule.sizes, self.chip
+        pieces = product(ceildiv(sizes[axis], granules.get(axis, 1)) for axis in self.schedule.block)
+        is_large = at_most(chip.usable_ub_bytes, product(sizes.values()))
+        return is_large and any(x in granules for x in self.schedule.block) and at_most(pieces, chip.cube_cores - 1)
+
     def _granules(self) -> dict[str, int]:
         """What each open tile size is a multiple of: if there is room, enough for every copy to move whole lines."""
         geometry, schedule, chip = self.plan.geometry, self.schedule, self.chip
@@ -182,12 +191,14 @@ class VectorTiler:
         for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES):
             for axis in self.open:
                 needed = math.lcm(geometry.multiple.get(axis, 1), geometry.grain[axis] if axis == last else 1)
-                sizes = [x.bits // 8 for x in views if last in x.axes and axis in dict(x.shape.run)]
-                liked = burst // min(sizes, default=burst)
+                runs = [(x.bits // 8, dict(x.shape.run).get(axis)) for x in views]
+                steps = [size * max(abs(typical(stride)), 1) for size, stride in runs if stride is not None]
+                liked = burst >> min(steps, default=burst).bit_length() - 1
                 size = bounds(schedule.sizes[axis])[1]
                 granule = math.lcm(needed, max(liked, 1))
                 granules[axis] = granule if size >= granule else max(align(int(size), needed), needed)
             self.smallest = geometry.extents({**self.given, **granules})
-            if bounds(self._bytes({**self.given, **granules}))[0] <= chip.usable_ub_bytes:
+            has_room = bounds(self._bytes({**self.given, **granules}))[0] <= chip.usable_ub_bytes
+            if has_room and (burst <= chip.sector_bytes or not self._starves(granules)):
                 break
         return granules

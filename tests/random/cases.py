@@ -16,7 +16,9 @@ from tests.random.draft import TYPES, Draft, Unfit, spacing
 
 STEPS = elementwise.STEPS | views.STEPS | reductions.STEPS | products.STEPS
 """Each way to make a tensor from another, with how often it is taken. Each program favours some of them."""
-MAX_TRIPS = 300
+TILES = (1, 2, 3, 7, 8, 16, 17, 32, 64, 100, 256, 300, 1024, 2041, 4100)
+CUBE_TILES = (16, 32, 48, 64, 128, 256)
+MAX_TRIPS = 100
 """A pinned tile is large enough to cover its axis in this many steps, which keeps the simulation short."""
 
 
@@ -62,7 +64,7 @@ def _grow(draft, step):
 
 
 def draw_tiling(random, case):
-    """Options that force one of the program's templates, and a rank or a tile size. Half the time there are none."""
+    """Options that force one of the program's templates, a rank, and some tile sizes. Half the time there are none."""
     if random.random() < 0.5:
         return {}
     context = frontend.make_context()
@@ -77,10 +79,10 @@ def draw_tiling(random, case):
     template = random.choice(templates)
     options = {"template": template.sym_name.data, "rank": random.choice((0, 1, 2, 5, 100))}
     inner = [name for name, axis in axis_ops(template).items() if axis.kind.data == "tile_inner"]
-    if inner and not is_cube(template) and random.random() < 0.5:
-        longest = max((size for x in case.inputs for size in x.shape), default=1)
-        sizes = [size for size in (1, 2, 3, 7, 8, 16, 17, 32, 64, 100, 256, 300, 1024) if size * MAX_TRIPS >= longest]
-        options["tiles"] = f"{random.choice(inner)}={random.choice(sizes or [1024])}"
+    longest = max((size for x in case.inputs for size in x.shape), default=1)
+    sizes = [size for size in (CUBE_TILES if is_cube(template) else TILES) if size * MAX_TRIPS >= longest]
+    if sizes and (pinned := [name for name in inner if random.random() < 0.4]):
+        options["tiles"] = ",".join(f"{name}={random.choice(sizes)}" for name in pinned)
     return options
 
 

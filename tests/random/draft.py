@@ -19,7 +19,11 @@ TYPES = (*FLOATS, *INTEGERS, "i1")
 SMALL = (1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12)
 MEDIUM = (15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 127, 128, 129, 255, 256, 257)
 LARGE = (512, 1000, 2039, 2040, 2041, 2048, 4095, 4096, 4097, 16383, 16384, 16385, 65535, 65536, 65537)
-USUAL, DEGENERATE, HUGE = (SMALL, SMALL, MEDIUM, MEDIUM, LARGE), ((0, 1, 1, 2), SMALL, MEDIUM), ((1, 2, 3), (2**20 + 1,))
+USUAL, DEGENERATE, HUGE = (
+    (SMALL, SMALL, MEDIUM, MEDIUM, LARGE),
+    ((0, 1, 1, 2), SMALL, MEDIUM),
+    ((1, 2, 3), (2**20 + 1,)),
+)
 """A program takes its sizes from one of these."""
 MAX_RANK = 5
 
@@ -100,6 +104,8 @@ class Draft:
         self.max_elements = 3_200_000 if self.sizes is HUGE else 270_000
         self.has_specials = self.chance(0.1)
         """Whether inputs hold NaN and infinities. Then every step must be exact."""
+        self.drawn = []
+        """The sizes so far. They recur, so that axes can trade places."""
         self.lines = []
         self.inputs = []
         self.tensors = []
@@ -116,7 +122,9 @@ class Draft:
     def size(self, others=1):
         """A size near a boundary of the hardware, such that `others` times as many elements are not too many."""
         sizes = self.random.choice(self.sizes) if self.chance(0.99) else [0]
-        return self.random.choice([size for size in sizes if size * others <= self.max_elements] or [1])
+        sizes = self.drawn if self.drawn and self.chance(0.2) else sizes
+        self.drawn.append(self.random.choice([size for size in sizes if size * others <= self.max_elements] or [1]))
+        return self.drawn[-1]
 
     def shape(self, rank):
         shape = []

@@ -30,3 +30,41 @@ def test_dynamic_slice_inserted_with_steps(part, expected):
       return %y : tensor<6xi32>
     }""")
     assert program.run(np.arange(6, dtype=np.int32), np.array(part, np.int32))[0].tolist() == expected
+
+
+def test_reduction_over_nothing_gives_its_init():
+    program = ascfuse.compile("""func.func @f(%x: tensor<2x0xi32>, %init: tensor<2xi32>) -> tensor<2xi32> {
+      %y = linalg.reduce { arith.addi } ins(%x : tensor<2x0xi32>) outs(%init : tensor<2xi32>) dimensions = [1]
+      return %y : tensor<2xi32>
+    }""")
+    assert program.run(np.zeros((2, 0), np.int32), np.array([3, 4], np.int32))[0].tolist() == [3, 4]
+
+
+def test_narrow_comparison_spread_over_wide_rows():
+    program = ascfuse.compile("""func.func @f(%keep: tensor<5xi1>, %x: tensor<5x17xf32>) -> tensor<5x17xf32> {
+      %zeros = arith.constant dense<0.0> : tensor<5x17xf32>
+      %empty = tensor.empty() : tensor<5x17xi1>
+      %mask = linalg.broadcast ins(%keep : tensor<5xi1>) outs(%empty : tensor<5x17xi1>) dimensions = [1]
+      %y = linalg.select ins(%mask, %x, %zeros : tensor<5x17xi1>, tensor<5x17xf32>, tensor<5x17xf32>)
+        outs(%x : tensor<5x17xf32>) -> tensor<5x17xf32>
+      return %y : tensor<5x17xf32>
+    }""")
+    keep, x = np.array([1, 0, 0, 1, 0], bool), np.ones((5, 17), np.float32)
+    np.testing.assert_array_equal(program.run(keep, x)[0], x * keep[:, None])
+
+
+@pytest.mark.parametrize("dtype", ["i32", "i64"])
+def test_resident_gather_with_padded_rows(dtype):
+    text = """func.func @f(%x: tensor<9x12xT>, %columns: tensor<3xi32>) -> tensor<9x3xT> {
+      %y = tensor.generate {
+      ^bb0(%i: index, %j: index):
+        %narrow = tensor.extract %columns[%j] : tensor<3xi32>
+        %column = arith.index_cast %narrow : i32 to index
+        %picked = tensor.extract %x[%i, %column] : tensor<9x12xT>
+        tensor.yield %picked : T
+      } : tensor<9x3xT>
+      return %y : tensor<9x3xT>
+    }"""
+    program = ascfuse.compile(text.replace("T", dtype), tile_options={"template": "tiled_resident"})
+    x, columns = np.arange(108, dtype=f"int{dtype[1:]}").reshape(9, 12) - 50, np.array([11, 0, 4], np.int32)
+    np.testing.assert_array_equal(program.run(x, columns)[0], x[:, columns])

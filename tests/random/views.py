@@ -69,7 +69,9 @@ def slice_from_data(draft, x):
     dims[axis] = draft.random.randint(1, min(x.shape[axis], 40))
     start = draft.random.randint(0, x.shape[axis] - dims[axis])
     holder = draft.input((), draft.dtype(("i32",)), np.int32(start))
-    offset = draft.emit(f"arith.index_cast {draft.emit(f'tensor.extract {holder.name}[] : {holder.type}')} : i32 to index")
+    offset = draft.emit(
+        f"arith.index_cast {draft.emit(f'tensor.extract {holder.name}[] : {holder.type}')} : i32 to index"
+    )
     box = f"[{listed(offset if n == axis else 0 for n in range(x.rank))}] [{listed(dims)}] {[1] * x.rank}"
     name = draft.emit(f"tensor.extract_slice {x.name}{box} : {x.type} to {_type(dims, x.dtype)}")
     return draft.moved(name, dims, lambda array: array.take(range(start, start + dims[axis]), axis), x)

@@ -2,6 +2,8 @@
 
 asc.graph @f(%x: !asc.buffer<[8], f32>) -> (%y: !asc.buffer<[8], f32>) {
   asc.axis @n original size <8>
+  %first = asc.load %x strides <1> : !asc.tensor<[@n], f32>
+  asc.store %first, %y strides <1>
   %0 = asc.load %y strides <1> : !asc.tensor<[@n], f32>
   // expected-error @below {{this buffer has already been loaded}}
   asc.store %0, %y strides <1>

@@ -64,7 +64,7 @@ def make_step(name: str, options: str) -> Step:
     try:
         return step.from_spec(parse_spec(f"{name}{{{options.strip()}}}"))
     except (ArgSpecParseError, ParseError, ValueError):
-        known = ", ".join(option for option, _ in _options(step))
+        known = ", ".join(option for option, _ in options_of(step))
         raise Error(f"{name} cannot take the options '{options}'", note=f"its options: {known or 'none'}") from None
 
 
@@ -73,25 +73,37 @@ def describe_steps() -> str:
     lines = ["passes (each is also a flag, as in --asc-pipeline='chip=910b2'):"]
     for name, load in STEPS.items():
         step = load()
-        documented = ast.get_docstring(_definition(step)) or "xDSL's pass of this name."
+        documented = own_docstring(step) or "xDSL's pass of this name."
         lines += [f"  --{name}", _paragraph(documented.split("\n\n")[0], 6)]
-        lines += [_paragraph(f"{option}  {meaning}", 8) for option, meaning in _options(step)]
+        lines += [_paragraph(f"{option}  {meaning}", 8) for option, meaning in options_of(step)]
     return "\n".join(lines)
 
 
-def _definition(step: type[Step]) -> ast.ClassDef:
-    (definition,) = ast.parse(inspect.getsource(step)).body
+def _definition(kind: type) -> ast.ClassDef:
+    (definition,) = ast.parse(inspect.getsource(kind)).body
     assert isinstance(definition, ast.ClassDef)
     return definition
 
 
-def _options(step: type[Step]) -> Iterator[tuple[str, str]]:
-    """Each option as `name=<type>`, with the docstring under its field."""
-    meanings = {
-        ast.unparse(field.target): str(text.value.value)
-        for field, text in pairwise(_definition(step).body)
-        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr) and isinstance(text.value, ast.Constant)
+def own_docstring(kind: type) -> str | None:
+    """As written: neither inherited nor made up by `dataclass`."""
+    return ast.get_docstring(_definition(kind))
+
+
+def documented_fields(kind: type) -> dict[str, str]:
+    """The docstring under each field of a class that has one."""
+    return {
+        ast.unparse(field.target if isinstance(field, ast.AnnAssign) else field.targets[0]): str(text.value.value)
+        for field, text in pairwise(_definition(kind).body)
+        if isinstance(field, ast.AnnAssign | ast.Assign)
+        and isinstance(text, ast.Expr)
+        and isinstance(text.value, ast.Constant)
     }
+
+
+def options_of(step: type[Step]) -> Iterator[tuple[str, str]]:
+    """Each option as `name=<type>`, with its meaning."""
+    meanings = documented_fields(step)
     for field in dataclasses.fields(step):
         kind = field.type if isinstance(field.type, str) else inspect.formatannotation(field.type)
         yield f"{field.name.replace('_', '-')}=<{kind.removesuffix(' | None')}>", meanings.get(field.name, "")

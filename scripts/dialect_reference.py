@@ -14,6 +14,13 @@ from ascfuse.passes import PASSES, TARGETS
 from ascfuse.tools.pass_pipeline import documented_fields, options_of, own_docstring
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
+SYNTAX = """\
+An op is written `asc.op [@name] [word] %operands property value ... : result type`, with the properties that its entry
+lists. The elementwise ops are in [ops.md](ops.md).
+
+A size is made of integers, symbols, `+`, `-`, `*`, `floordiv`, `ceildiv`, `mod`, `min`, `max`, the conditions `le` and
+`eq` (0 or 1), and `select(condition, a, b)`. A symbol is an integer of at least 0.
+"""
 
 
 def prose(text: str | None) -> str:
@@ -41,10 +48,7 @@ def lines() -> Iterator[str]:
             yield from (f"- `{option}` {' '.join(prose(meaning).split())}".rstrip() for option, meaning in options)
             yield ""
     yield "## The `asc` dialect\n"
-    yield "An op is written `asc.op [@name] [word] %operands property value ... : result type`, with the properties that"
-    yield "its entry lists. The elementwise ops are in [ops.md](ops.md).\n"
-    yield "A size is made of integers, symbols, `+`, `-`, `*`, `floordiv`, `ceildiv`, `mod`, `min`, `max`, the conditions"
-    yield "`le` and `eq` (0 or 1), and `select(condition, a, b)`. A symbol is an integer of at least 0.\n"
+    yield SYNTAX
     for kind in (*ASC.attributes, *(op for op in ASC.operations if not issubclass(op, ElementwiseOp))):
         yield from entry(kind)
     yield f"## The `ascendc` dialect\n\n{prose(calls.__doc__)}\n"

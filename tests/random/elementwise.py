@@ -255,7 +255,7 @@ def cast(draft, x, to=None):
 
 
 def bitcast(draft, x):
-    """The bits of an integer as a float's, or the reverse. A computed zero may have either sign, so it is no operand."""
+    """Reads an integer as a float, or the reverse. A computed zero may have either sign, so it is no operand."""
     to = {"f32": "i32", "f16": "i16", "bf16": "i16", "i32": "f32", "i16": "f16"}.get(x.dtype)
     require(to in draft.types and not draft.has_specials and x.is_exact and (x in draft.inputs or x.values.all()))
     op = f"arith.bitcast {{0}} : {x.dtype} to {to}"

@@ -68,3 +68,27 @@ def test_resident_gather_with_padded_rows(dtype):
     program = ascfuse.compile(text.replace("T", dtype), tile_options={"template": "tiled_resident"})
     x, columns = np.arange(108, dtype=f"int{dtype[1:]}").reshape(9, 12) - 50, np.array([11, 0, 4], np.int32)
     np.testing.assert_array_equal(program.run(x, columns)[0], x[:, columns])
+
+
+def test_more_gathers_at_computed_indices_than_queue_buffers():
+    taps = "".join(
+        f"""%c{n} = arith.constant {n} : index
+        %row{n} = arith.addi %first, %c{n} : index
+        %tap{n} = tensor.extract %x[%row{n}, %j] : tensor<5000x40xi32>
+        %sum{n + 1} = arith.addi %sum{n}, %tap{n} : i32
+        """
+        for n in range(1, 11)
+    )
+    program = ascfuse.compile(f"""func.func @f(%x: tensor<5000x40xi32>, %rows: tensor<700xi32>) -> tensor<700x40xi32> {{
+      %sum1 = arith.constant 0 : i32
+      %y = tensor.generate {{
+      ^bb0(%i: index, %j: index):
+        %narrow = tensor.extract %rows[%i] : tensor<700xi32>
+        %first = arith.index_cast %narrow : i32 to index
+        {taps}
+        tensor.yield %sum11 : i32
+      }} : tensor<700x40xi32>
+      return %y : tensor<700x40xi32>
+    }}""")
+    x, rows = np.arange(200_000, dtype=np.int32).reshape(5000, 40), np.arange(700, dtype=np.int32) * 7
+    np.testing.assert_array_equal(program.run(x, rows)[0], sum(x[rows + n] for n in range(1, 11)))

@@ -37,14 +37,17 @@ def reads_from_memory(user: Operation, value: SSAValue) -> bool:
     return isinstance(user, asc.GatherOp) and not user.resident and isinstance(value.owner, asc.LoadOp)
 
 
-def _enqueue(scope: Scope, transfer: Transfer, late: bool = False) -> Batch:
-    """Adds a copy to the scope's batch; or to one of its own, if it has to wait for a computed index."""
+def _enqueue(scope: Scope, transfer: Transfer, late: bool = False, brief: bool = False) -> Batch:
+    """Adds a copy to the scope's batch; or to one of its own, if it has to wait for a computed index.
+
+    A `brief` batch is given back before the next is taken, so all of those share a queue.
+    """
     queue = scope.shared.view_queues[transfer.op]
     key = (queue, len(scope.batches)) if late else queue
     if key not in scope.batches:
         is_load = queue.position == "vecin"
-        name = f"{'in' if is_load else 'out'}{scope.depth}"
-        used = {batch.queue for batch in scope.batches.values()}
+        name = "brief" if brief else f"{'in' if is_load else 'out'}{scope.depth}"
+        used = () if brief else {batch.queue for batch in scope.batches.values()}
         while name in used or scope.shared.queues.setdefault(name, queue) != queue:
             name += "b"
         scope.batches[key] = Batch(name, is_load)
@@ -67,9 +70,15 @@ def load(scope: Scope, op: asc.LoadOp | asc.GatherOp) -> Value:
     dtype = asc.dtype_of(op.result)
     value = scope.new(geometry.staging(axes, strides, op, indexed), dtype, buffer_name(op.memory))
     transfer = Transfer(op, value, strides, tuple(indices), indexed)
-    _enqueue(scope, transfer, late=any(isinstance(x, Value) for x in indices))
-    shape = geometry.shape(axes, dtype)
-    return value if value.shape == shape else moves.shuffle(scope, value, shape)
+    late = any(isinstance(x, Value) for x in indices)
+    # Queue buffers are few, so only one gather at computed indices holds on to its own.
+    brief = late and scope.shared.late_gather not in (None, op)
+    if late and not brief:
+        scope.shared.late_gather = op
+    _enqueue(scope, transfer, late, brief)
+    if value.shape != (shape := geometry.shape(axes, dtype)):
+        return moves.shuffle(scope, value, shape)
+    return moves.copy(scope, value, axes) if brief else value
 
 
 def store(scope: Scope, op: asc.StoreOp) -> None:

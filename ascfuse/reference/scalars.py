@@ -7,6 +7,7 @@ held in their own signed type, and i1 as bool.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import ml_dtypes
@@ -22,6 +23,7 @@ from ascfuse.dialects.linalg.named import shape_of
 from ascfuse.errors import Error
 
 
+@lru_cache
 def numpy_type(type: Attribute) -> np.dtype:
     """Of a scalar, or of a tensor's elements."""
     name = str(get_element_type_or_self(type))
@@ -140,7 +142,7 @@ def _overflowed_count(op: Operation) -> int:
     total, divisor = op.operands
     if not isinstance(divisor.owner, arith.ConstantOp) or not isinstance(total, BlockArgument):
         return 0
-    user = total.block.parent_op()
+    user = total.block.parent_op() if numpy_type(divisor.type) == np.float16 else None
     if not user or not structured(user) or _constant(divisor.owner, numpy_type(divisor.type)).ravel()[0] != np.inf:
         return 0
     result = user.operands[total.index]

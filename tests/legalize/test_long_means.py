@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import ascfuse
-from ascfuse.frontend import parse
-from ascfuse.reference import evaluate
+from ascfuse.dialects.asc.numerics import DTYPES
 
 MEAN = """
 func.func @mean(%x: tensor<2xCOUNTxf16>) -> tensor<2xf16> {
@@ -31,5 +30,13 @@ DIVISORS = {
 def test_count_past_f16(count):
     text = MEAN.replace("COUNT", count).replace("DIVISOR", DIVISORS[count])
     x = np.repeat(np.array([[3], [-0.5]], np.float16), 70001, axis=1)
-    assert ascfuse.compile(text).run(x)[0].tolist() == [3, -0.5]
-    assert evaluate(parse(text).body.block.first_op, [x])[0].tolist() == [3, -0.5]
+    program = ascfuse.compile(text)
+    assert program.run(x)[0].tolist() == program.reference(x)[0].tolist() == [3, -0.5]
+
+
+@pytest.mark.parametrize(("dtype", "infinity"), [("f32", "0x7F800000"), ("bf16", "0x7F80")])
+def test_other_types_divide_by_infinity(dtype, infinity):
+    text = MEAN.replace("COUNT", "70001").replace("DIVISOR", DIVISORS["70001"])
+    program = ascfuse.compile(text.replace("f16", dtype).replace("0x7C00", infinity))
+    x = np.full((2, 70001), 3, DTYPES[dtype])
+    assert program.run(x)[0].tolist() == program.reference(x)[0].tolist() == [0, 0]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from ascfuse.dialects.asc import BITS, FLOATS
+from ascfuse.dialects.asc import BITS, FLOATS, dtype_of
 from ascfuse.passes.legalize import coefficients
 from ascfuse.passes.legalize.demands import ROUNDINGS, Demand
 from ascfuse.passes.legalize.functions import polynomial
@@ -148,7 +148,8 @@ class Peepholes:
             return None
         if y.value == math.inf and x.kind == "reduce" and x.attr[0] == "sum":
             count = product(self.graph.sizes[axis] for axis in x.attr[1])
-            if isinstance(count, int) and count >= F16_OVERFLOW:  # an exporter has rounded the count of a mean
+            is_f16 = dtype_of(self.graph.at.results[0]) == "f16"
+            if is_f16 and isinstance(count, int) and count >= F16_OVERFLOW:  # an exporter has rounded a mean's count
                 return x / count
         if y.value is not None:
             worthwhile = not self.demand.sharp and x.kind != "reduce"

@@ -1,9 +1,13 @@
 """Steps that reduce axes."""
 
+from math import prod
+
 import numpy as np
 
 from tests.random.draft import FLOATS, loops, require
 from tests.random.elementwise import call, on_unsigned
+
+MAX_STEPS = 70_000
 
 
 def sum_error(x_values, magnitude):
@@ -26,6 +30,11 @@ def _kinds(x):
     return kinds * 2 + rare + [("maxui", lambda x, axes, initial: on_unsigned(lambda x: x.max(axes, initial=0))(x), 0)]
 
 
+def _require_short(draft, x, axes):
+    """The reference takes some reductions one element at a time."""
+    require(prod(x.shape[axis] for axis in axes) <= (MAX_STEPS if draft.chance(0.2) else MAX_STEPS // 16))
+
+
 def _axes(draft, x):
     require(x.rank)
     if draft.chance(0.4):
@@ -38,6 +47,8 @@ def reduce(draft, x, axes=None, kind=None):
     op, meaning, start = kind or draft.random.choice(_kinds(x))
     if not kind and op != "maxui" and (draft.chance(0.1) or not x.values.size):
         start = draft.numbers((), x.dtype)[()]
+    if op == "maxui":
+        _require_short(draft, x, axes)
     kept = [axis for axis in range(x.rank) if axis not in axes]
     dims = [draft.dim(x, axis) for axis in kept]
     init, body = draft.empty(dims, x.dtype, start), [f"%y = arith.{op} %in0, %out0 : {x.dtype}"]
@@ -56,6 +67,7 @@ def arg_extreme(draft, x):
     """The position of the first extreme along an axis, and perhaps the extreme too."""
     axis, dtype = _axes(draft, x)[0], draft.dtype(("i64", "i32"))
     require(x.is_exact and x.dtype != "i1" and x.shape[axis] and not np.isnan(x.values).any())
+    _require_short(draft, x, [axis])
     side, relation = draft.random.choice((("max", "gt"), ("min", "lt")))
     if x.dtype in FLOATS:
         op, test, start = f"{side}imumf", f"cmpf o{relation}", -np.inf if side == "max" else np.inf

@@ -92,3 +92,22 @@ def test_more_gathers_at_computed_indices_than_queue_buffers():
     }}""")
     x, rows = np.arange(200_000, dtype=np.int32).reshape(5000, 40), np.arange(700, dtype=np.int32) * 7
     np.testing.assert_array_equal(program.run(x, rows)[0], sum(x[rows + n] for n in range(1, 11)))
+
+
+def test_loads_at_more_levels_of_loops_than_queue_buffers():
+    shape = (2, 3, 2, 3, 2, 3, 2, 40)
+    loops, types = [f"d{n}" for n in range(8)], [f"tensor<{'?x' * rank}i32>" for rank in range(9)]
+    maps = [f"affine_map<({', '.join(loops)}) -> ({', '.join(loops[:rank])})>" for rank in range(9)]
+    sums = "".join(f"%s{n + 1} = arith.addi %s{n}, %e{n} : i32\n" for n in range(8))
+    program = ascfuse.compile(f"""
+    func.func @f({", ".join(f"%x{n}: {type}" for n, type in enumerate(types))}) -> {types[8]} {{
+      %y = linalg.generic {{indexing_maps = [{", ".join(maps)}], iterator_types = [{", ".join(['"parallel"'] * 8)}]}}
+          ins({", ".join(f"%x{n}" for n in range(8))} : {", ".join(types[:8])}) outs(%x8 : {types[8]}) {{
+      ^bb0({"".join(f"%e{n}: i32, " for n in range(8))}%s0: i32):
+        {sums}
+        linalg.yield %s8 : i32
+      }} -> {types[8]}
+      return %y : {types[8]}
+    }}""")
+    inputs = program.random_inputs(*(shape[:rank] for rank in range(9)))
+    np.testing.assert_array_equal(program.run(*inputs)[0], sum(x.T for x in reversed(inputs)).T)

@@ -32,11 +32,15 @@ class Plan:
     def __init__(self, ops: Sequence[Operation], schedule: Schedule, chip: Chip) -> None:
         self.schedule = schedule
         self.chip = chip
-        self.geometry = Geometry(ops, schedule)
-        shared = Shared(self.geometry, chip, view_queues=default_queues(ops, schedule))
-        self.body = plan_loop(build_nest(ops, schedule), shared)
-        self.setup = shared.setup
-        self.queues = shared.queues
+        for in_turns in (False, True):
+            self.geometry = Geometry(ops, schedule)
+            shared = Shared(self.geometry, chip, view_queues=default_queues(ops, schedule), in_turns=in_turns)
+            self.body = plan_loop(build_nest(ops, schedule), shared)
+            self.setup = shared.setup
+            self.queues = shared.queues
+            # A resident gather holds its table throughout, so it cannot take turns.
+            if self.has_enough_queues or any(isinstance(op, asc.GatherOp) and op.resident for op in ops):
+                break
         copies = {name: queue.buffers for name, queue in self.queues.items()}
         self.buffers = Buffers(self.setup, self.body, copies, schedule.tiles)
         self.exchanges = dict(_exchanges(self.body, ()))

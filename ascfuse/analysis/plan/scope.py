@@ -30,8 +30,8 @@ class Shared:
     """What those make, by what it holds."""
     queues: dict[str, asc.Queue] = field(default_factory=dict)
     view_queues: dict[asc.ViewOp, asc.Queue] = field(default_factory=dict)
-    late_gather: asc.ViewOp | None = None
-    """The first gather that waits for a computed index."""
+    in_turns: bool = False
+    """Whether each copy holds its queue buffer only for a moment, at the cost of a move in UB, so that few will do."""
     bad_index: Value | None = None
     """Not 0 once a resident gather has met an index out of range."""
 

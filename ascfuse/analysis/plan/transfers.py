@@ -37,17 +37,14 @@ def reads_from_memory(user: Operation, value: SSAValue) -> bool:
     return isinstance(user, asc.GatherOp) and not user.resident and isinstance(value.owner, asc.LoadOp)
 
 
-def _enqueue(scope: Scope, transfer: Transfer, late: bool = False, brief: bool = False) -> Batch:
-    """Adds a copy to the scope's batch; or to one of its own, if it has to wait for a computed index.
-
-    A `brief` batch is given back before the next is taken, so all of those share a queue.
-    """
-    queue = scope.shared.view_queues[transfer.op]
-    key = (queue, len(scope.batches)) if late else queue
+def _enqueue(scope: Scope, transfer: Transfer, late: bool = False) -> Batch:
+    """Adds a copy to the scope's batch; or to one of its own, if it waits for a computed index or copies take turns."""
+    queue, in_turns = scope.shared.view_queues[transfer.op], scope.shared.in_turns
+    key = (queue, len(scope.batches)) if late or in_turns else queue
     if key not in scope.batches:
         is_load = queue.position == "vecin"
-        name = "brief" if brief else f"{'in' if is_load else 'out'}{scope.depth}"
-        used = () if brief else {batch.queue for batch in scope.batches.values()}
+        name = f"{'in' if is_load else 'out'}{'' if in_turns else scope.depth}"
+        used = () if in_turns else {batch.queue for batch in scope.batches.values()}
         while name in used or scope.shared.queues.setdefault(name, queue) != queue:
             name += "b"
         scope.batches[key] = Batch(name, is_load)
@@ -70,15 +67,10 @@ def load(scope: Scope, op: asc.LoadOp | asc.GatherOp) -> Value:
     dtype = asc.dtype_of(op.result)
     value = scope.new(geometry.staging(axes, strides, op, indexed), dtype, buffer_name(op.memory))
     transfer = Transfer(op, value, strides, tuple(indices), indexed)
-    late = any(isinstance(x, Value) for x in indices)
-    # Queue buffers are few, so only one gather at computed indices holds on to its own.
-    brief = late and scope.shared.late_gather not in (None, op)
-    if late and not brief:
-        scope.shared.late_gather = op
-    _enqueue(scope, transfer, late, brief)
+    _enqueue(scope, transfer, late=scope.shared.in_turns or any(isinstance(x, Value) for x in indices))
     if value.shape != (shape := geometry.shape(axes, dtype)):
         return moves.shuffle(scope, value, shape)
-    return moves.copy(scope, value, axes) if brief else value
+    return moves.copy(scope, value, axes) if scope.shared.in_turns else value
 
 
 def store(scope: Scope, op: asc.StoreOp) -> None:
@@ -90,7 +82,7 @@ def store(scope: Scope, op: asc.StoreOp) -> None:
     value = moves.spread(scope, scope.take(op.value), axes)
     if shape != value.shape:
         value = moves.shuffle(scope, value, shape)
-    elif value.tile.queue or value.tile.depth != scope.depth:
+    elif value.tile.queue or value.tile.depth != scope.depth or scope.shared.in_turns:
         value = moves.copy(scope, value, axes)
     value.tile.name = scope.name
     guarded = bool(geometry.schedule.block) and not is_dealt(op, geometry.schedule)
@@ -169,5 +161,6 @@ def place_queue_steps(scope: Scope, touched: Mapping[Tile, Sequence[int]]) -> No
         uses = [at for transfer in batch.transfers for at in touched.get(transfer.value.tile, ())]
         if batch not in opened:
             extra.append((-1 if batch.is_load else min(uses) - 0.25, Open(batch)))
-        extra.append((max(uses, default=-1) + 0.25 if batch.is_load else len(steps), Close(batch)))
+        is_prompt = batch.is_load or scope.shared.in_turns
+        extra.append((max(uses, default=-1) + 0.25 if is_prompt else len(steps), Close(batch)))
     steps[:] = [step for _, step in sorted([*enumerate(steps), *extra], key=lambda pair: pair[0])]

@@ -111,3 +111,19 @@ def test_loads_at_more_levels_of_loops_than_queue_buffers():
     }}""")
     inputs = program.random_inputs(*(shape[:rank] for rank in range(9)))
     np.testing.assert_array_equal(program.run(*inputs)[0], sum(x.T for x in reversed(inputs)).T)
+
+
+@pytest.mark.parametrize("width", [0, 1, 9])
+def test_concat_of_a_stepped_piece_that_may_be_empty(width):
+    text = """func.func @f(%x: tensor<5x?xf32>, %y: tensor<5x3xf32>) -> tensor<5x?xf32> {
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %n = tensor.dim %x, %c1 : tensor<5x?xf32>
+      %third = arith.divui %n, %c3 : index
+      %piece = tensor.extract_slice %x[0, 0] [5, %third] [1, 3] : tensor<5x?xf32> to tensor<5x?xf32>
+      %z = tensor.concat dim(1) %piece, %y : (tensor<5x?xf32>, tensor<5x3xf32>) -> tensor<5x?xf32>
+      return %z : tensor<5x?xf32>
+    }"""
+    program = ascfuse.compile(text, tile_options={"template": "tiled"})
+    x, y = program.random_inputs((5, width), (5, 3))
+    np.testing.assert_array_equal(program.run(x, y)[0], np.hstack([x[:, : width // 3 * 3 : 3], y]))

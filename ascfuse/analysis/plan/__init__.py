@@ -32,9 +32,11 @@ class Plan:
     def __init__(self, ops: Sequence[Operation], schedule: Schedule, chip: Chip) -> None:
         self.schedule = schedule
         self.chip = chip
+        pieces = frozenset(axis for op in ops if isinstance(op, asc.ConcatOp) for axis in op.along.data)
+        queues = default_queues(ops, schedule)
         for in_turns in (False, True):
             self.geometry = Geometry(ops, schedule)
-            shared = Shared(self.geometry, chip, view_queues=default_queues(ops, schedule), in_turns=in_turns)
+            shared = Shared(self.geometry, chip, view_queues=queues, pieces=pieces, in_turns=in_turns)
             self.body = plan_loop(build_nest(ops, schedule), shared)
             self.setup = shared.setup
             self.queues = shared.queues

@@ -30,6 +30,8 @@ class Shared:
     """What those make, by what it holds."""
     queues: dict[str, asc.Queue] = field(default_factory=dict)
     view_queues: dict[asc.ViewOp, asc.Queue] = field(default_factory=dict)
+    pieces: frozenset[str] = frozenset()
+    """The axes of the operands of concats: the only vectorized ones that may be empty."""
     in_turns: bool = False
     """Whether each copy holds its queue buffer only for a moment, at the cost of a move in UB, so that few will do."""
     bad_index: Value | None = None

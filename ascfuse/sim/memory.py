@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, finfo
 
 from ascfuse.sim.records import BUFFER_SHIFT, Access, Call, Operand, Space
 from ascfuse.target.chips import Chip
@@ -63,6 +63,14 @@ class Memory:
         self.on_chip = {space: np.empty(size + _SLACK, BYTE) for space, size in self.capacities.items()}
         self.scalar_cache: dict[int, np.ndarray] = {}
         """The lines of global memory that the running core's scalar unit has read, by address."""
+        self.saturates = True
+        """The running core's float mode. Huawei's documents differ on how it starts, so it starts in the worse one."""
+
+    def saturate(self, result: np.ndarray) -> None:
+        """In the saturating mode, a result in f16 or bf16 is never infinite, and 0 stands for NaN."""
+        if self.saturates and result.dtype in (DTYPES["f16"], DTYPES["bf16"]):
+            most = float(finfo(result.dtype).max)
+            result[...] = np.nan_to_num(result.astype("f4"), posinf=most, neginf=-most)
 
     def view(
         self, space: Space, address: int, dtype: np.dtype, shape: Sequence[int], strides: Sequence[int] | None = None
@@ -80,6 +88,7 @@ class Memory:
     def enter(self, cube: bool, state: CoreState | None) -> None:
         """Gives the on-chip memories to a core, as `leave` returned them or else fresh."""
         self.scalar_cache = state.scalar_cache if state else {}
+        self.saturates = state.saturates if state else True
         for space, array in self._arrays(cube).items():
             if state:
                 array[:] = state.memories[space]
@@ -87,7 +96,8 @@ class Memory:
                 array.view("u2").fill(POISON)
 
     def leave(self, cube: bool) -> CoreState:
-        return CoreState({space: array.copy() for space, array in self._arrays(cube).items()}, self.scalar_cache)
+        memories = {space: array.copy() for space, array in self._arrays(cube).items()}
+        return CoreState(memories, self.scalar_cache, self.saturates)
 
     def _arrays(self, cube: bool) -> dict[Space, np.ndarray]:
         return {
@@ -101,6 +111,7 @@ class CoreState:
 
     memories: dict[Space, np.ndarray]
     scalar_cache: dict[int, np.ndarray]
+    saturates: bool
 
 
 def layout(access: Access, dtype: np.dtype) -> tuple[tuple[int, ...], tuple[int, ...]]:

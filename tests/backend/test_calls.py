@@ -29,6 +29,7 @@ TEMPLATES = {
     **dict.fromkeys(("SetFlag", "WaitFlag", "AllocEventID", "ReleaseEventID"), ("HardEvent::V_S",)),
     **dict.fromkeys(("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetVectorMask"), ("float",)),
     "PipeBarrier": ("PIPE_V",),
+    "SetSaturationFlag": ("SaturationMode::FLOAT",),
     "CrossCoreSetFlag": (2, "PIPE_FIX"),
     "DataCacheCleanAndInvalid": ("half", "CacheLine::SINGLE_CACHE_LINE"),
 }

@@ -25,7 +25,7 @@ def case(body, expected, x=X, y=Y, types="float, float"):
         auto a = ub<{source}>(0), b = ub<{source}>(16384); auto d = ub<{result}>(32768);
         DataCopyPad(ub<uint8_t>(0), gm<uint8_t>(x), {{1, {x.nbytes}, 0, 0, 0}}, {{}});
         DataCopyPad(ub<uint8_t>(16384), gm<uint8_t>(y), {{1, {y.nbytes}, 0, 0, 0}}, {{}});
-        drain(); {body}; drain();
+        SetSaturationFlag<SaturationMode::FLOAT>(false); drain(); {body}; drain();
         DataCopyPad(gm<{result}>(out), d, {{1, {expected.nbytes}, 0, 0, 0}});"""
     return pytest.param(text, x, y, expected.ravel(), id=body[:60])
 

@@ -123,6 +123,7 @@ _VECTOR = [
     *_rows("SetMaskCount SetMaskNorm ResetMask", ""),
     Call("SetVectorMask", "i32 | u64 u64", template=r"\w+(, MaskMode::(NORMAL|COUNTER))?"),
     Call("SetDeqScale", "T"),
+    Call("SetSaturationFlag", "bool", template="SaturationMode::FLOAT"),
 ]
 
 _COPY = [
@@ -146,6 +147,7 @@ _CUBE = [
     Call("Mmad", "any_local local local MmadParams | any_local local local any_local MmadParams"),
     Call("Fixpipe", "any_global local FixpipeParamsV220 | any_global local any_local FixpipeParamsV220"),
     Call("SetHF32Mode", "bool"),
+    *_rows("SetMMRowMajor SetMMColumnMajor", ""),
 ]
 
 _SYNC = [

@@ -118,7 +118,7 @@ _TRAITS = {
 
 def _op_class(call: Call) -> type[CallOp]:
     """A subclass that shares the definition of `CallOp`, which is much quicker than a definition of its own."""
-    name = "ascendc." + re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=\d)(?=[A-Z][a-z])", "_", call.name).lower()
+    name = "ascendc." + re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z\d])(?=[A-Z][a-z])", "_", call.name).lower()
     traits = _TRAITS[call.effect]
 
     def definition() -> OpDef:

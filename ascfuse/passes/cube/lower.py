@@ -25,6 +25,7 @@ from ascfuse.passes.cube.geometry import BIAS_BYTES, Geometry, Tile
 from ascfuse.passes.cube.product import FRACTAL, Product
 from ascfuse.passes.lower.builder import Enum, Number, Operand, Ref, Struct
 from ascfuse.passes.lower.frame import Frame
+from ascfuse.passes.lower.vector import keep_infinities
 from ascfuse.sizes import Size, align, bounds, ceildiv, divisible, eq, known_multiple, le, maximum, minimum, select
 
 FILLED, EMPTIED = 0, 1
@@ -130,6 +131,10 @@ class _Kernel:
     def cube_core(self, block: Size) -> None:
         b, p, g = self.b, self.p, self.g
         self.declare()
+        if self.sum_type == "f32":
+            keep_infinities(b)
+        if self.unit_flag:
+            b.call("SetMMRowMajor")  # `Mmad` then finishes blocks in the order in which `Fixpipe` waits for them
         if p.op.hf32:
             b.call("SetHF32Mode", True)
         first, count = self.share_of(block)
@@ -153,6 +158,8 @@ class _Kernel:
                 b.call("CrossCoreWaitFlag", EMPTIED)
         if p.op.hf32:
             b.call("SetHF32Mode", False)
+        if self.unit_flag:
+            b.call("SetMMColumnMajor")
 
     def declare(self) -> None:
         b, g, chip, item = self.b, self.g, self.frame.chip, self.tile.item

@@ -58,6 +58,10 @@ def _invalidate(call: Call) -> Bind:
     return lambda memory: lambda address: memory.scalar_cache.pop(address - address % CACHE_LINE, None)
 
 
+def _set_saturation(call: Call) -> Bind:
+    return lambda memory: lambda _: setattr(memory, "saturates", bool(call.fields["enable"]))
+
+
 def _set_flag(call: Call) -> None:
     call.pipe = Pipe(call.fields["source"])
 
@@ -85,9 +89,11 @@ def _trap(call: Call) -> Bind:
 
 _FLAG = {"source": ANY, "target": ANY, "id": 7}
 _REGISTERS = "SetMaskCount SetMaskNorm ResetMask SetVectorMask SetDeqScale SetHF32Mode InitBuffer"
+_REGISTERS += " SetMMRowMajor SetMMColumnMajor"
 
 SPECS = {
     **dict.fromkeys(_REGISTERS.split(), Spec(Kind.SCALAR, Pipe.S)),
+    "SetSaturationFlag": Spec(Kind.SCALAR, Pipe.S, {"enable": 1}, _set_saturation),
     "DataCacheCleanAndInvalid": Spec(Kind.SCALAR, Pipe.S, {"entire": 1}, _invalidate),
     "GetValue": Spec(Kind.VALUE, Pipe.S, {}, _get_value),
     "SetValue": Spec(Kind.VALUE, Pipe.S, {"count": 16}, _set_value),

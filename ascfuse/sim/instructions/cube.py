@@ -242,7 +242,9 @@ def _fixpipe(call: Call) -> Bind | None:
             values = columns.copy().reshape(matrices, m, -1)[..., :n]
             if relu:
                 maximum(values, zero, values)
-            out(address)[...] = values
+            result = out(address)
+            result[...] = values
+            memory.saturate(result)
 
         return execute
 

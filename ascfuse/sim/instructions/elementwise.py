@@ -39,6 +39,14 @@ def _compute(function: Function, sources: list[np.ndarray], dst: np.ndarray, ena
     return masked
 
 
+def _saturating(memory: Memory, function: Function) -> Function:
+    def saturating(*arrays: np.ndarray) -> None:
+        function(*arrays)
+        memory.saturate(arrays[-1])
+
+    return saturating
+
+
 def _with_value(cell: np.ndarray, compute: Execute) -> Execute:
     def execute(value: int) -> None:
         cell[0] = value
@@ -74,12 +82,15 @@ def _lanewise(call: Call, pieces: list[Piece], function: Function) -> Bind | Non
 
     def bind(memory: Memory) -> Execute:
         cell, scalar = _scalar(call.operands[-1])
+        compute = accumulate if fold else function
+        if dst.dtype in ("f16", "bf16") and call.name not in ("Duplicate", "Copy"):
+            compute = _saturating(memory, compute)
 
         def bind_piece(piece: Piece) -> Execute:
             (out, *arrays), enabled = lanes.views(memory, piece, call.operands)
             if fold:
-                return _compute(accumulate, [arrays[0], out[:1]], out[:1], enabled)
-            return _compute(function, [*arrays, scalar] if call.name in _WITH_SCALAR else arrays, out, enabled)
+                return _compute(compute, [arrays[0], out[:1]], out[:1], enabled)
+            return _compute(compute, [*arrays, scalar] if call.name in _WITH_SCALAR else arrays, out, enabled)
 
         execute = lanes.in_turn(pieces, (chains or rewrites) and not fold, bind_piece)
         return _with_value(cell, execute) if call.name in _WITH_SCALAR else execute

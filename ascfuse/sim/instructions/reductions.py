@@ -60,6 +60,7 @@ def _reduce(call: Call) -> Bind | None:
             while len(level) > piece.repeats * width // group:  # a tree of neighbouring pairs
                 left, right, level = level[::2], level[1::2], np.empty(len(level) // 2, level.dtype)
                 combine(left, right, level)
+                memory.saturate(level)
             level = level.reshape(piece.repeats, -1)
             if order != _ONLY_VALUE:
                 found = (padded == level) | np.isnan(padded)

@@ -12,7 +12,7 @@ from ascfuse.analysis.plan import Plan, plan_of
 from ascfuse.analysis.plan import steps as s
 from ascfuse.analysis.plan.tiles import Tile, Value
 from ascfuse.dialects import asc
-from ascfuse.passes.lower.builder import Enum, Ref
+from ascfuse.passes.lower.builder import Enum, KernelBuilder, Ref
 from ascfuse.passes.lower.frame import Frame
 from ascfuse.passes.lower.vector import compute, copies, exchange, shuffles
 from ascfuse.passes.lower.vector.site import Site, storage_type
@@ -42,6 +42,11 @@ def lower_vector(template: asc.TemplateOp, frame: Frame) -> None:
     emitter.bypass_l2()
     emitter.declare()
     emitter.emit()
+
+
+def keep_infinities(b: KernelBuilder) -> None:
+    """A core may start in the mode in which f16 and bf16 saturate and NaN becomes 0, and `TPipe` does not reset it."""
+    b.call("SetSaturationFlag", False, template=["SaturationMode::FLOAT"])
 
 
 def _names(batch: s.Batch) -> str:
@@ -79,6 +84,8 @@ class VectorEmitter:
 
     def declare(self) -> None:
         """Sets up the queues and the temporaries, and computes what depends on no data."""
+        if any(value.dtype in ("f16", "bf16") for step in self.plan.body.walk() for value in step.values()):
+            keep_infinities(self.b)
         temporaries: dict[str, SSAValue] = {}
         for name, size in self.layout.sizes.items():
             if queue := self.plan.queues.get(name):

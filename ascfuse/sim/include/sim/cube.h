@@ -116,6 +116,8 @@ inline void SetHF32Mode(bool enable, SIM_SITE) {
     sim::core->hf32 = enable;
     sim::control("SetHF32Mode", at);
 }
+inline void SetMMRowMajor(SIM_SITE) { sim::control("SetMMRowMajor", at); }
+inline void SetMMColumnMajor(SIM_SITE) { sim::control("SetMMColumnMajor", at); }
 
 #define SIM_MMAD_FIELDS p.m, p.n, p.k, p.unitFlag, p.cmatrixInitVal, p.kDirectionAlign, sim::core->hf32
 template <class T, class U, class S, class V>

@@ -116,6 +116,10 @@ inline void SetDeqScale(half scale, SIM_SITE) {
     sim::core->deqScale = scale.bits;
     sim::control("SetDeqScale", at);
 }
+enum class SaturationMode { FLOAT };
+template <SaturationMode> inline void SetSaturationFlag(bool enable, SIM_SITE) {
+    sim::control("SetSaturationFlag", at, enable);
+}
 
 #define SIM_TENSOR(T) const LocalTensor<T> &
 #define SIM_REPEATS sim::Mask mask, int64_t repeats

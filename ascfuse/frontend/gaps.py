@@ -33,8 +33,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.type import get_element_type_or_self
 
-from ascfuse.frontend.scalar_syntax import parse_scalar_op, print_scalar_op
+from ascfuse.frontend.scalar_syntax import parse_scalar_op, print_scalar_op, result_count
 
 
 class _ScalarOp(Operation):
@@ -50,16 +51,16 @@ class _ScalarOp(Operation):
 
     def verify_(self) -> None:
         kinds = IndexType | IntegerType if self.name == "arith.index_castui" else AnyFloat
-        fits = [isinstance(operand, kinds) for operand in self.operand_types]
-        if fits != [True] * self.arity or len(self.results) != 1:
-            raise VerifyException(f"expected {self.arity} scalar operands of a type that it is defined on")
+        fits = [isinstance(get_element_type_or_self(operand), kinds) for operand in self.operand_types]
+        if fits != [True] * self.arity or len(self.results) != result_count(self.name):
+            raise VerifyException(f"expected {self.arity} operands of a type that it is defined on")
 
 
 _ARITIES = {
     "arith.remf": 2,
     "arith.index_castui": 1,
     "math.clampf": 3,
-    **{f"math.{name}": 1 for name in ("erfc", "isnan", "isinf", "isfinite", "isnormal")},
+    **{f"math.{name}": 1 for name in ("erfc", "sincos", "isnan", "isinf", "isfinite", "isnormal")},
 }
 
 

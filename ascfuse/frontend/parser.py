@@ -102,12 +102,13 @@ class Parser(ConstantParser):
             self.raise_error(f"unknown op '{name}'", start)
         scalar = has_scalar_syntax(name)
         if custom and scalar:
-            return parse_scalar_op(self, op_type)
-        dialects.append(op_type.dialect_name())
-        op = op_type.parse(self) if custom else self._parse_generic_operation(op_type)
-        dialects.pop()
-        if scalar:
-            drop_unknown_hints(op)
+            op = parse_scalar_op(self, op_type)
+        else:
+            dialects.append(op_type.dialect_name())
+            op = op_type.parse(self) if custom else self._parse_generic_operation(op_type)
+            dialects.pop()
+        if scalar and op.properties:
+            drop_unknown_hints(self, op, start)
         return op
 
     def resolve_operand(self, operand: UnresolvedOperand, type: AttributeInvT) -> SSAValue[AttributeInvT]:

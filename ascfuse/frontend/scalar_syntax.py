@@ -6,7 +6,7 @@ xDSL reads it through a slow general mechanism, and knows only some of the flags
 from typing import TypeVar
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerAttr, TensorType, i1, i64
+from xdsl.dialects.builtin import IntegerAttr, TensorType, i1, i32, i64
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
@@ -19,6 +19,10 @@ _TESTS = (*_PREDICATES, "math.isnan", "math.isinf", "math.isfinite", "math.isnor
 _FLAGS = {"fastmath": ("fastmath", arith.FastMathFlagsAttr), "overflow": ("overflowFlags", arith.IntegerOverflowAttr)}
 _HINTS = ("fastmath", "overflowFlags", "isExact", "nonNeg")
 """Properties that only permit optimisations, so that an op means the same without them."""
+_ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+_CASTS = "index_cast fptosi fptoui sitofp uitofp trunci extsi extui"
+SCALAR_ONLY = (*_PREDICATES, "arith.select", *(f"arith.{name}" for name in _CASTS.split()))
+"""The ops that upstream defines on whole tensors too, but xDSL does not."""
 
 
 def has_scalar_syntax(name: str) -> bool:
@@ -36,7 +40,9 @@ def parse_scalar_op(parser: Parser, op_type: type[Op]) -> Op:
         operands.append(parser.parse_unresolved_operand())
     if name == "math.clampf":
         parser.parse_punctuation("]")
-    while flag := parser.parse_optional_keyword_in(("fastmath", "overflow", "exact", "nneg", "to_nearest_even")):
+    while flag := parser.parse_optional_keyword_in(("fastmath", "overflow", "exact", "nneg", *_ROUNDINGS)):
+        if flag in _ROUNDINGS:
+            properties["roundingmode"] = IntegerAttr(_ROUNDINGS.index(flag), i32)
         if flag in _FLAGS:
             key, attribute = _FLAGS[flag]
             properties[key] = attribute.new(attribute.parse_parameter(parser))  # pyright: ignore[reportArgumentType]
@@ -51,20 +57,32 @@ def parse_scalar_op(parser: Parser, op_type: type[Op]) -> Op:
         types[-1] = parser.parse_type()
     elif name == "arith.select":
         types[0] = i1
+        if parser.parse_optional_punctuation(","):
+            types[0], result = result, parser.parse_type()
+            types[1:] = [result] * (len(operands) - 1)
     elif name in _TESTS:
         result = TensorType(i1, result.shape) if isinstance(result, TensorType) else i1
     values = parser.resolve_operands(operands, types, position)
-    op = op_type.create(operands=values, result_types=[result], properties=properties, attributes=attributes)
-    if properties:
-        drop_unknown_hints(op)
-    return op
+    results = [result] * result_count(name)
+    return op_type.create(operands=values, result_types=results, properties=properties, attributes=attributes)
+
+
+def result_count(name: str) -> int:
+    return 2 if name == "math.sincos" else 1
 
 
 def _parse_range_start(parser: Parser) -> bool:
     return bool(parser.parse_optional_keyword("to") and parser.parse_punctuation("["))
 
 
-def drop_unknown_hints(op: Operation) -> None:
+def drop_unknown_hints(parser: Parser, op: Operation, position: int) -> None:
+    """Drops the properties that xDSL lacks and that change nothing. A rounding mode that does is refused."""
+    mode = op.properties.get("roundingmode")
+    if isinstance(mode, IntegerAttr) and 0 <= mode.value.data < len(_ROUNDINGS):
+        if mode.value.data:
+            name = _ROUNDINGS[mode.value.data]
+            parser.raise_error(f"the rounding mode {name} is not supported, only to_nearest_even", position)
+        del op.properties["roundingmode"]
     known = op.get_irdl_definition().properties if isinstance(op, IRDLOperation) else ()
     for key in _HINTS:
         if key not in known:

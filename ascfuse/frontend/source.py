@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
 from xdsl.traits import NoTerminator
 from xdsl.utils.exceptions import ParseError
@@ -12,6 +12,7 @@ from ascfuse import limits
 from ascfuse.errors import Error
 from ascfuse.frontend.context import make_context
 from ascfuse.frontend.parser import Parser
+from ascfuse.frontend.scalar_syntax import SCALAR_ONLY
 
 _BYTECODE_MAGIC = b"ML\xefR"
 
@@ -62,4 +63,7 @@ def verify(root: Operation) -> None:
     except Error:
         raise
     except Exception as error:  # given malformed generic form, verifiers fail with exceptions of any class
+        if root.name in SCALAR_ONLY and any(isinstance(type, TensorType) for type in root.operand_types[:1]):
+            note = "put it in a linalg.generic: mlir-opt --convert-elementwise-to-linalg"
+            raise Error(f"'{root.name}' is not supported on whole tensors", root, note) from None
         raise Error(f"'{root.name}' op: {str(error) or 'malformed'}", root) from None

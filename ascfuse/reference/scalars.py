@@ -111,6 +111,8 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
     name, dtype = op.name, numpy_type(op.results[0].type)
     if name.endswith("_extended"):
         return _extended(name, operands[0], operands[1], dtype)
+    if name == "math.sincos":
+        return np.asarray(np.sin(widened(operands[0]))), np.asarray(np.cos(widened(operands[0])))
     if name == "arith.constant":
         return (_constant(op, dtype),)
     if name == "arith.sitofp" and _is_size(op.operands[0]):

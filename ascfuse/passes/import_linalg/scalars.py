@@ -58,6 +58,7 @@ _OTHER_OPS = (
     "arith.cmpf",
     "arith.addui_extended",
     "math.clampf",
+    "math.sincos",
     *_EXTENDED,
     *_AFFINE_OPS,
 )
@@ -135,6 +136,8 @@ def evaluate(graph: Graph, op: Operation, values: Sequence[Scalar]) -> list[Scal
         return [graph.apply(kind, *nodes, dtype=dtype)]
     if name in _EXTENDED:
         return [graph.apply("mul", *nodes), graph.apply(_EXTENDED[name], *nodes)]
+    if name == "math.sincos":
+        return [graph.apply("sin", *nodes), graph.apply("cos", *nodes)]
     if name == "math.clampf":
         return [graph.apply("min", graph.apply("max", nodes[0], nodes[1]), nodes[2])]
     low = graph.apply("add", *nodes)

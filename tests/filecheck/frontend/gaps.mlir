@@ -17,6 +17,10 @@ func.func @scalars(%x: f32, %i: i32) {
   %5 = math.clampf %x to [%x, %x] : f32
   // CHECK: math.isnan %x : f32
   %6 = math.isnan %x : f32
+  // CHECK: math.sincos %x : f32
+  %sin, %cos = math.sincos %x : f32
+  // CHECK: arith.truncf %x : f32 to bf16
+  %7 = "arith.truncf"(%x) <{roundingmode = 0 : i32}> : (f32) -> bf16
   return
 }
 

@@ -41,3 +41,35 @@ func.func @empty(%x: f32) {}
 
 // expected-error @below {{undefined location alias '#nowhere'}}
 %0 = arith.constant 1 : i32 loc(#nowhere)
+
+// -----
+
+func.func @rounding(%x: f32) {
+  // expected-error @below {{the rounding mode toward_zero is not supported}}
+  %0 = arith.truncf %x toward_zero : f32 to f16
+  return
+}
+
+// -----
+
+func.func @generic_rounding(%x: f32) {
+  // expected-error @below {{the rounding mode downward is not supported}}
+  %0 = "arith.truncf"(%x) <{roundingmode = 1 : i32}> : (f32) -> f16
+  return
+}
+
+// -----
+
+func.func @select(%c: tensor<4xi1>, %x: tensor<4xf32>) {
+  // expected-error @below {{'arith.select' is not supported on whole tensors}}
+  %0 = arith.select %c, %x, %x : tensor<4xi1>, tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @compare(%x: tensor<4xf32>) {
+  // expected-error @below {{'arith.cmpf' is not supported on whole tensors}}
+  %0 = arith.cmpf olt, %x, %x : tensor<4xf32>
+  return
+}

@@ -127,3 +127,16 @@ def test_concat_of_a_stepped_piece_that_may_be_empty(width):
     program = ascfuse.compile(text, tile_options={"template": "tiled"})
     x, y = program.random_inputs((5, width), (5, 3))
     np.testing.assert_array_equal(program.run(x, y)[0], np.hstack([x[:, : width // 3 * 3 : 3], y]))
+
+
+def test_empty_piece_alone_in_its_queue():
+    text = """func.func @f(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+      %zero = arith.constant 0.0 : f32
+      %y = tensor.pad %x low[0, 2] high[0, 1] {
+      ^bb0(%i: index, %j: index):
+        tensor.yield %zero : f32
+      } : tensor<?x?xf32> to tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }"""
+    program = ascfuse.compile(text, tile_options={"template": "tiled"})
+    assert program.run(np.ones((2, 0), np.float32))[0].tolist() == [[0, 0, 0]] * 2

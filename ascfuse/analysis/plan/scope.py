@@ -15,6 +15,7 @@ from ascfuse.analysis.plan.geometry import Geometry
 from ascfuse.analysis.plan.steps import Batch, Compute, Expand, Loop, Step
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Tile, Value
 from ascfuse.dialects import asc
+from ascfuse.sizes import at_most
 from ascfuse.target.chips import BLOCK_BYTES, Chip
 
 
@@ -71,7 +72,11 @@ class Scope:
 
     def new(self, shape: Shape | Sequence[str], dtype: str, name: str | None = None) -> Value:
         shape = shape if isinstance(shape, Shape) else self.geometry.shape(shape, dtype)
-        return Value(Tile(name or self.name, shape, asc.BITS[dtype], self.depth), dtype)
+        spare = int(any(map(self.may_be_empty, shape.axes)))  # no buffer can have 0 bytes
+        return Value(Tile(name or self.name, shape, asc.BITS[dtype], self.depth, spare), dtype)
+
+    def may_be_empty(self, axis: str) -> bool:
+        return axis in self.shared.pieces and not at_most(1, self.geometry.whole[axis])
 
     def lasting(self, shape: Shape, dtype: str, name: str) -> Value:
         """A tile for the setup to fill, which nothing may overwrite."""

@@ -15,7 +15,7 @@ from ascfuse.analysis.plan.steps import Batch, Close, Open, Permutation, Shuffle
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Tile, Value
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, at_most, divisible, maximum
+from ascfuse.sizes import Size, divisible, maximum
 
 
 def default_queues(ops: Sequence[Operation], schedule: Schedule) -> dict[asc.ViewOp, asc.Queue]:
@@ -66,8 +66,7 @@ def load(scope: Scope, op: asc.LoadOp | asc.GatherOp) -> Value:
     axes = geometry.vectorized(axis for axis, stride in strides.items() if stride != 0 or axis in indexed)
     dtype = asc.dtype_of(op.result)
     # A run with gaps has no length if an axis of it is empty.
-    stepped = [x for x in axes if x in scope.shared.pieces and strides[x] not in (1, -1)]
-    apart = [*indexed, *(x for x in stepped if not at_most(1, geometry.whole[x]))]
+    apart = [*indexed, *(axis for axis in axes if scope.may_be_empty(axis) and strides[axis] not in (1, -1))]
     value = scope.new(geometry.staging(axes, strides, op, apart), dtype, buffer_name(op.memory))
     transfer = Transfer(op, value, strides, tuple(indices), indexed)
     _enqueue(scope, transfer, late=scope.shared.in_turns or any(isinstance(x, Value) for x in indices))

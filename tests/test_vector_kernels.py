@@ -205,3 +205,15 @@ def test_softmax_stages_across_cores():
         x = data("f32", *shape)
         shifted = x - x.max(1, keepdims=True, initial=-np.inf)
         np.testing.assert_array_equal(program.run(x)[0], shifted + shifted.sum(1, keepdims=True) + np.arange(shape[1]))
+
+
+def test_exchange_needs_no_event_id_when_input_buffers_hold_all_eight():
+    body = """
+        %x = asc.load %xs strides <N, 1> queue <vecin, depth 1, buffers 8> : f32[m n]
+        %0 = asc.reduce sum %x over [@m] : f32[n]
+        %1 = asc.reduce max %x over [@m] : f32[n]
+        asc.store %0, %ys strides <1>
+        asc.store %1, %zs strides <1>"""
+    signature = "(%xs: f32(M, N)) -> (%ys: f32(N), %zs: f32(N))"
+    x = data("f32", 4000, 40)
+    check(graph(signature, MATRIX, body, "m", "m=4 n", "m", {"M": 4000, "N": 40}), [x], x.sum(0), x.max(0))

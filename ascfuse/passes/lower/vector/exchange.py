@@ -42,7 +42,7 @@ def exchange(site: Site, step: Exchange) -> None:
         with b.when(le(first + 1, count)):
             mine = site.positive("mine", minimum(width, count - first))
             if step.parts[n] in step.parts[:n]:
-                b.sync("V", "MTE2")
+                b.barrier("ALL")  # not a flag: freed input buffers may hold every id from V to MTE2
             copy(site, parts, memory[first], mine, [Rows(blocks, count, width)], is_load=True)
             b.call("Duplicate", own, site.number(step.identities[n]), mine)
             b.barrier("V")

@@ -1,4 +1,4 @@
-"""The table of `ascendc` ops: one row for each call of the basic API that CANN 8.1 and 9.1 both have.
+"""The table of `ascendc` ops: one row for each call of the basic API of CANN 9.1.
 
 A form lists what a call takes, and `|` separates the forms of one call.
 

@@ -20,3 +20,15 @@ EXPRESSION_TOKENS = 512
 
 NUMBER_DIGITS = 400
 """In one literal."""
+
+AXES = 64
+"""Of one tensor or buffer in `asc` IR, where reshapes have split the dimensions."""
+
+SIZE_TERMS = 1024
+"""Of one size in `asc` IR, or of the product of a shape, once it is multiplied out."""
+
+SIZE_FACTORS = 64
+"""Of one such term."""
+
+SIZE_NESTING = 64
+"""Of brackets in a size, and of axes that are split or merged from one another."""

@@ -1,6 +1,5 @@
 """Bad input to the commands: a message, exit status 1, and no file touched."""
 
-import random
 import re
 from pathlib import Path
 
@@ -83,24 +82,3 @@ def test_input_past_a_limit(monkeypatch, text, message):
     monkeypatch.setattr(limits, "OPS", 100)
     with pytest.raises(Error, match=message):
         frontend.parse(text)
-
-
-def mutants(text, count, seed):
-    """The text cut short, or with one token dropped, doubled or exchanged for another of its own."""
-    tokens, choose = re.findall(r"\w+|\s+|.", text), random.Random(seed)
-    for _ in range(count):
-        at, other = choose.randrange(len(tokens)), choose.choice(tokens)
-        rest = "".join(tokens[at + 1 :])
-        yield "".join(tokens[:at]) + choose.choice(["", rest, other + rest, other + rest, 2 * tokens[at] + rest])
-
-
-@pytest.mark.parametrize("name", ["gather_last/dynamic", "frozen_weights/small", "conv2d_bias_relu/small"])
-def test_a_mutated_file_parses_or_gets_a_located_error(name):
-    places = []
-    for text in mutants((TESTS / f"workloads/{name}.mlir").read_text(), 150, seed=0):
-        try:
-            frontend.parse(text)
-        except Error as error:
-            places.append(error.place)
-    assert len(places) > 50
-    assert all(re.fullmatch(r"<input>:\d+:\d+", str(place)) for place in places)

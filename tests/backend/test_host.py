@@ -38,7 +38,8 @@ def emitted(text):
 
 def test_shapes_are_refused_by_name(tmp_path):
     check = 'asc.check <le(M, 100)> message "at most \\"100\\" rows??/\\0A"'
-    text = graph({"a": "N + 1", "b": "M, N", "c": "M, 4"}, {"y": "N", "z": "M - 2"}, check + negation("%a", "%y"))
+    body = check + negation("%a", "%y") + negation("%c", "%z", "M - 2", "other")
+    text = graph({"a": "N + 1", "b": "M, N", "c": "M, 4"}, {"y": "N", "z": "M - 2"}, body)
     host = Host("f", emitted(text)[0].files, tmp_path)
     assert host.tile(6, 3, 5, 3, 4) is None
     assert host.tile(6, -3, 5, -3, 4) == "dimension 0 of argument 1 (b) is negative"

@@ -55,7 +55,7 @@ def plan(scope: Scope, op: asc.ElementwiseOp) -> Operand:
 
 
 def not_legal(op: Operation) -> Error:
-    return Error(f"the chip has no instruction for this {op.name}", op, "run asc-legalize first")
+    return Error(f"the chip has no instruction for this {op.name}", op, "run asc-legalize, on a graph not marked asc.legal")
 
 
 def is_stored(value: SSAValue) -> bool:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from xdsl.parser import AttrParser
 
+from ascfuse.limits import SIZE_FACTORS, SIZE_NESTING, SIZE_TERMS
 from ascfuse.sizes import FUNCTIONS, Size, bounds, symbol, terms_of
 
-MAX_NESTING = 64
-MAX_TERMS = 1024
-"""Terms of a size once it is multiplied out."""
-MAX_DEGREE = 64
 DIVISIONS = ("floordiv", "ceildiv", "mod")
 
 
@@ -24,15 +21,15 @@ def _parse_product(parser: AttrParser, depth: int) -> Size:
     size = _parse_factor(parser, depth)
     while parser.parse_optional_punctuation("*"):
         factor = _parse_factor(parser, depth)
-        if len(terms_of(size)) * len(terms_of(factor)) > 16 * MAX_TERMS:
-            parser.raise_error(f"this size has more than {MAX_TERMS} terms")
+        if len(terms_of(size)) * len(terms_of(factor)) > 16 * SIZE_TERMS:
+            parser.raise_error(f"this size has more than {SIZE_TERMS} terms")
         size = _limited(parser, size * factor)
     return size
 
 
 def _parse_factor(parser: AttrParser, depth: int) -> Size:
-    if depth > MAX_NESTING:
-        parser.raise_error(f"this size is nested more than {MAX_NESTING} deep")
+    if depth > SIZE_NESTING:
+        parser.raise_error(f"this size is nested more than {SIZE_NESTING} deep")
     if parser.parse_optional_punctuation("-"):
         return -_parse_factor(parser, depth + 1)
     if parser.parse_optional_punctuation("("):
@@ -55,10 +52,10 @@ def _parse_factor(parser: AttrParser, depth: int) -> Size:
 
 def _limited(parser: AttrParser, size: Size) -> Size:
     terms = terms_of(size)
-    if len(terms) > MAX_TERMS:
-        parser.raise_error(f"this size has more than {MAX_TERMS} terms")
-    if any(len(monomial) > MAX_DEGREE for monomial in terms):
-        parser.raise_error(f"this size multiplies more than {MAX_DEGREE} factors")
+    if len(terms) > SIZE_TERMS:
+        parser.raise_error(f"this size has more than {SIZE_TERMS} terms")
+    if any(len(monomial) > SIZE_FACTORS for monomial in terms):
+        parser.raise_error(f"this size multiplies more than {SIZE_FACTORS} factors")
     if any(abs(factor) >= 2**63 for factor in terms.values()):
         parser.raise_error("this size does not fit in 64 bits")
     return size

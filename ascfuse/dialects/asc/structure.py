@@ -194,8 +194,8 @@ class AxisOp(AscOp):
             raise VerifyException(f"an axis is one of {', '.join(AXIS_KINDS)}; not {kind}")
         if kind == "original" and (self.parents or not self.size):
             raise VerifyException("an original axis has a size and no parent")
-        if kind == "merged" and len(self.parents) < 2:
-            raise VerifyException("a merged axis has two parents or more")
+        if kind == "merged" and not 2 <= len(self.parents) == len(set(self.parents)):
+            raise VerifyException("a merged axis has two parents or more, all different")
         if kind not in ("original", "merged") and len(self.parents) != 1:
             raise VerifyException("half of a split has one parent")
         if self.size and kind != "original" and not kind.endswith("_inner"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import ClassVar
 
 from xdsl.dialects.builtin import StringAttr
@@ -46,7 +47,10 @@ class LetOp(AscOp):
         """The symbol, knowing what can be known of its value."""
         if self.be:
             low, high = bounds(self.be.data)
-            return symbol(self.symbol.data, max(low, 0), max(high, 0), known_multiple(self.be.data) or 1)
+            multiple = known_multiple(self.be.data)
+            # What is known stays within 64 bits, or each square in a chain of lets would double its digits.
+            low, high = min(max(low, 0), 2**63), max(high, 0) if high < 2**63 else math.inf
+            return symbol(self.symbol.data, low, high, multiple if 0 < multiple < 2**63 else 1)
         assert self.choices and isinstance(self.choices.data, int)
         return symbol(self.symbol.data, high=self.choices.data - 1)
 
@@ -72,6 +76,7 @@ class ChoiceOp(AscOp):
     def __init__(self, task: str, blocks: Size, scratch: Size, fits: Size, cost: Size) -> None:
         sizes = {"blocks": blocks, "scratch": scratch, "fits": fits, "cost": cost}
         self.fill((), None, (), task=StringAttr(task), **{key: SizeAttr(size) for key, size in sizes.items()})
+        self.is_fresh = True  # an op that was parsed or copied lacks this, and may no longer suit its template
 
     def verify_(self) -> None:
         require(self.task.data in TASK_TYPES, f"a task type is one of {', '.join(TASK_TYPES)}")

@@ -70,7 +70,7 @@ class AutoTilePass(ModulePass):
                 axis.size = asc.SizeAttr(int(size))
 
 
-def _tiler(template: asc.TemplateOp, chip: Chip) -> Tiler:
+def tiler_of(template: asc.TemplateOp, chip: Chip) -> Tiler:
     if is_cube(template):
         from ascfuse.passes.cube.tiler import CubeTiler
 
@@ -81,7 +81,7 @@ def _tiler(template: asc.TemplateOp, chip: Chip) -> Tiler:
 def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
     found: list[tuple[asc.TemplateOp, Tiling]] = []
     for template in kernel.templates:
-        tiler = _tiler(template, chip)
+        tiler = tiler_of(template, chip)
         for candidate in range(tiler.candidates(static=True)):
             tiling = tiler.tile(candidate, lambda _, value: value)
             if tiling.fits and (template, tiling) not in found:
@@ -96,7 +96,7 @@ def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
 
 def _leave_to_host(graph: asc.GraphOp, kernel: asc.KernelOp, chip: Chip) -> None:
     taken = symbols_in(*(size for buffer in graph.inputs for size in asc.shape_of(buffer)))
-    possible = [t for t in kernel.templates if choice_of(t) or _write_formulas(t, _tiler(t, chip), set(taken))]
+    possible = [t for t in kernel.templates if choice_of(t) or _write_formulas(t, tiler_of(t, chip), set(taken))]
     if not possible:
         raise _does_not_fit(kernel, chip)
     _keep(kernel, possible)

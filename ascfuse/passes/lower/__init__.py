@@ -11,6 +11,7 @@ from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.graph import graphs
 from ascfuse.dialects.asc.tiling import bind_lets
+from ascfuse.passes.lower.choices import check_choice
 from ascfuse.passes.lower.host import lower_graph
 
 
@@ -28,4 +29,5 @@ class ConvertAscToAscendCPass(ModulePass):
         for graph in graphs(op):
             for template in (template for kernel in graph.kernels for template in kernel.templates):
                 bind_lets(template)
+                check_choice(graph, template)
             Rewriter.replace_op(graph, lower_graph(graph))

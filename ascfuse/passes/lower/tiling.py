@@ -5,14 +5,14 @@ Its results are fields of the tiling struct. The other host functions see each f
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, SSAValue
 
 from ascfuse.dialects import asc
-from ascfuse.errors import Error
+from ascfuse.dialects.asc.accesses import conditions
 from ascfuse.passes.lower.builder import KernelBuilder
 from ascfuse.passes.lower.kernels import tiled
 from ascfuse.sizes import Expr, Size, eq, floordiv, le, product, substitute, symbol, symbols_in, terms_of
@@ -45,6 +45,8 @@ class Tiling:
         for op in graph.body.block.ops:
             if isinstance(op, asc.WorkspaceOp):
                 self._check_shape(asc.shape_of(op.result), "an intermediate value")
+        for _, holds, message in conditions(graph):
+            self.require(holds, message)
 
     def finish(self) -> Block:
         return self.b.finish()
@@ -78,7 +80,7 @@ class Tiling:
         key: Size = 0
         if len(templates) == 1 and not any(let.choices for let in lets):
             with self.b.scope():
-                scope = _Lets(self.b, templates[0], self._dims)
+                scope = _Lets(self.b, templates[0])
                 self.require(scope.resolve(tiled(templates[0]).fits.data), refusal)
                 for role, size in stored[0].items():
                     self.b.call("SetField", fields[role], scope.resolve(size))
@@ -114,7 +116,7 @@ class Tiling:
         with ExitStack() as scopes:
             scopes.enter_context(b.scope())
             b.comment(f"Template {template.sym_name.data}.")
-            lets = _Lets(b, template, self._dims)
+            lets = _Lets(b, template)
             lets.open_loops(scopes)
             scopes.enter_context(b.when(lets.resolve(choice.fits.data)))
             cost = b.let("cost", lets.resolve(choice.cost.data))
@@ -189,15 +191,14 @@ class Tiling:
 class _Lets:
     """A template's `asc.let`s on the host. Each is computed where it is first needed, so often not at all."""
 
-    def __init__(self, b: KernelBuilder, template: asc.TemplateOp, given: Container[str]) -> None:
+    def __init__(self, b: KernelBuilder, template: asc.TemplateOp) -> None:
         self.b = b
         self.waiting: dict[str, asc.LetOp] = {}
         self.needs: dict[str, list[str]] = {}
         self.values: dict[str, Size] = {}
         for op in template.body.block.ops:
             if isinstance(op, asc.LetOp):
-                if self.waiting.setdefault(op.symbol.data, op) is not op or op.symbol.data in given:
-                    raise Error(f"the symbol {op.symbol.data} is already defined", op)
+                self.waiting[op.symbol.data] = op
                 self.needs[op.symbol.data] = symbols_in(op.be.data) if op.be else []
 
     def open_loops(self, scopes: ExitStack) -> None:

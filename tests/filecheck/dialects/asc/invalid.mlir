@@ -166,7 +166,7 @@ asc.graph @f(%x: !asc.buffer<[8], f32>) -> (%y: !asc.buffer<[8], f32>) {
 asc.graph @f(%x: !asc.buffer<[8], f32>) -> (%y: !asc.buffer<[8], f32>) {
   asc.axis @n original size <8>
   %0 = asc.load %x strides <1> : !asc.tensor<[@n], f32>
-  // expected-error @below {{a stride of 0}}
+  // expected-error @below {{would write some elements twice}}
   asc.store %0, %y strides <0>
 }
 

@@ -4,13 +4,13 @@
 
 // CHECK:       builtin.module @copy attributes {ascendc.chip = "910b1"}
 // CHECK-NEXT:  ascendc.input("x") : !asc.buffer<[N], f32>
-// CHECK:       ascendc.describe(0, "k_wide", "k", 0, "k_key", 1, "wide", ["load", "store"], ["n"], [8], "the end", 0)
+// CHECK:       ascendc.describe(0, "k_wide", "k", 0, "k_key", "k_blocks", "wide", ["load", "store"], ["n"], [8], "the end", 0)
 // CHECK:       func.func @k_wide({{.*}}ascendc.task = "aiv_only"
 // CHECK:       func.func @k_joint({{.*}}ascendc.task = "mix_aiv_1_0"
 // CHECK-LABEL: func.func @tiling
 // CHECK:       ascendc.require({{.*}}, "too short")
 // CHECK-LABEL: func.func @launch
-// CHECK:       ascendc.launch("k_wide", 1, [
+// CHECK:       ascendc.launch("k_wide", %
 
 // What does not vary with the candidate is computed before the loop, and the cost only of a candidate that fits.
 // TEXT:      if (N < 8) return
@@ -21,9 +21,9 @@
 // TEXT:      extern "C" __global__ __vector__ void copy_k_wide(GM_ADDR x, GM_ADDR y)
 // TEXT:      extern "C" __schedmode__(1) __global__ __mix__(0, 1) void copy_k_joint(
 // TEXT:      if (tiling->kKey == 0) {
-// TEXT-NEXT:   copy_k_wide<<<1, 0, stream>>>(x, y);
+// TEXT-NEXT:   copy_k_wide<<<{{.*}}, 0, stream>>>(x, y);
 // TEXT:      #else
-// TEXT:      ICPU_RUN_KF(copy_k_wide, 1, x, y);
+// TEXT:      ICPU_RUN_KF(copy_k_wide, {{.*}}, x, y);
 asc.graph @copy(%x: !asc.buffer<[N], f32>) -> (%y: !asc.buffer<[8], f32>) attributes {asc.legal} {
   asc.check <le(8, N)> message "too short"
   asc.kernel @k cut "the end" {
@@ -36,11 +36,15 @@ asc.graph @copy(%x: !asc.buffer<[N], f32>) -> (%y: !asc.buffer<[8], f32>) attrib
       %0 = asc.load %x strides <1> : !asc.tensor<[@n], f32>
       asc.store %0, %y strides <1>
     }
-    asc.template @joint vectorized [@n] {
-      asc.choice mix_aiv_1_0 blocks <1> scratch <0> fits <1> cost <100>
+    asc.template @joint loops [@mB, @mb] vectorized [@n] {
+      asc.choice mix_aiv_1_0 blocks <2> scratch <4096> fits <1> cost <100>
+      asc.axis @m original size <2>
       asc.axis @n original size <8>
-      %0 = asc.load %x strides <1> : !asc.tensor<[@n], f32>
-      asc.store %0, %y strides <1>
+      asc.axis @mB block_outer of [@m]
+      asc.axis @mb block_inner of [@m] size <1>
+      %0 = asc.load %x strides <0, 1> : !asc.tensor<[@m, @n], f32>
+      %1 = asc.reduce max %0 over [@m] : !asc.tensor<[@n], f32>
+      asc.store %1, %y strides <1>
     }
   }
 }

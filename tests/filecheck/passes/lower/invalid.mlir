@@ -25,11 +25,14 @@ asc.graph @f(%x: !asc.buffer<[N], f32>) -> () {
 }
 
 // -----
-asc.graph @f() -> () {
-  // expected-error @below {{this launch has 70000 blocks, but 65535 is the most}}
+asc.graph @f(%x: !asc.buffer<[65536], f32>) -> (%y: !asc.buffer<[65536], f32>) {
   asc.kernel @k {
-    asc.template @t loops [] {
-      asc.choice aiv_only blocks <70000> scratch <0> fits <1> cost <1>
+    asc.template @t loops [] vectorized [@n] {
+      // expected-error @below {{this template's tiles do not fit the chip}}
+      asc.choice aiv_only blocks <1> scratch <0> fits <1> cost <1>
+      asc.axis @n original size <65536>
+      %0 = asc.load %x strides <1> : !asc.tensor<[@n], f32>
+      asc.store %0, %y strides <1>
     }
   }
 }
@@ -38,8 +41,8 @@ asc.graph @f() -> () {
 asc.graph @f() -> () {
   asc.kernel @k {
     asc.template @t loops [] {
-      // expected-error @below {{a kernel of type mix_aic_1_2 may have 24 blocks on the 910b1, not 25}}
-      asc.choice mix_aic_1_2 blocks <25> scratch <0> fits <1> cost <1>
+      // expected-error @below {{this template runs as aiv_only, not as mix_aic_1_2}}
+      asc.choice mix_aic_1_2 blocks <1> scratch <0> fits <1> cost <1>
     }
   }
 }

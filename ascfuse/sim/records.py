@@ -132,7 +132,6 @@ class Call:
     operands: tuple[Operand, ...]  # the destination first, then the sources; the bits of Select come last
     fields: dict[str, int]  # the other arguments, by the names of Huawei's parameter structs
     repeats: int = 0  # of a vector instruction, whatever its form
-    count_form: bool = False  # a vector call that sets and restores the mask mode by itself
     accesses: list[Access] = field(default_factory=list)  # the on-chip bytes that it touches
     gm: Access | None = None  # the global bytes that it touches, relative to the step's `value`; a run is a burst
     moved: int = 0  # the bytes that a COPY writes

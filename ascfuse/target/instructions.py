@@ -29,10 +29,6 @@ class Instruction:
     def cycles_per_repeat(self, element_type: str) -> float:
         return self.wide_cycles if TYPE_BYTES[element_type] >= 4 else self.narrow_cycles
 
-    def cycles(self, element_type: str, repeats: int) -> float:
-        """The cost of one call that has no bank conflicts."""
-        return self.overhead + repeats * self.cycles_per_repeat(element_type)
-
 
 _FLOAT = ("f16", "f32")
 _ARITHMETIC = (*_FLOAT, "i16", "i32")
@@ -49,8 +45,7 @@ INSTRUCTIONS: dict[str, Instruction] = {
         ("Relu", (*_FLOAT, "i32"), 20, 1, 1),
         ("Reciprocal Rsqrt", _FLOAT, 21, 1, 1),
         ("Exp Ln Sqrt Div", _FLOAT, 29, 2, 4),
-        ("Axpy FusedMulAdd MulAddRelu FusedMulAddRelu LeakyRelu", _FLOAT, 25, 1, 1),
-        ("AddRelu SubRelu", (*_FLOAT, "i16"), 25, 1, 1),
+        ("Axpy FusedMulAdd LeakyRelu", _FLOAT, 25, 1, 1),
         ("MulAddDst", _FLOAT, 25, 2, 2),
         ("And Or Not", ("i16", "u16"), 22, 1, 1),
         ("ShiftLeft ShiftRight", _INTEGER, 22, 1, 1),
@@ -61,15 +56,12 @@ INSTRUCTIONS: dict[str, Instruction] = {
         ("Brcb Copy", _MOVABLE, 13, 1, 1),
         ("CreateVecIndex", _ARITHMETIC, 200, 1, 1),  # a routine: scalar stores, then a run of Adds
         ("Gather", _MOVABLE, 17, 64 / 5, 128 / 5),
-        ("Gatherb", ("u16", "u32"), 17, 3, 3),
         ("GatherMask", _MOVABLE, 14, 2, 2),
-        ("Transpose", ("f16", "i16", "u16"), 25, 2, 2),  # a repeat is 16 blocks
         ("TransDataTo5HD", (*_FLOAT, *_INTEGER, "i8", "u8"), 25, 2, 2),  # a repeat is 16 blocks
         ("BlockReduceMax BlockReduceMin", _FLOAT, 18, 1, 7),
         ("BlockReduceSum", _FLOAT, 32, 1, 7),
         ("WholeReduceMax WholeReduceMin", _FLOAT, 20, 7, 7),
-        ("WholeReduceSum RepeatReduceSum", _FLOAT, 35, 7, 7),
-        ("PairReduceSum", _FLOAT, 37, 1, 1),
+        ("WholeReduceSum", _FLOAT, 35, 7, 7),
     )
     for name in names.split()
 }

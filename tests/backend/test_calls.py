@@ -27,22 +27,18 @@ ENUMS = {
 }
 TEMPLATES = {
     **dict.fromkeys(("SetFlag", "WaitFlag", "AllocEventID", "ReleaseEventID"), ("HardEvent::V_S",)),
-    **dict.fromkeys(("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetVectorMask"), ("float",)),
+    "SetVectorMask": ("float",),
     "PipeBarrier": ("PIPE_V",),
     "SetSaturationFlag": ("SaturationMode::FLOAT",),
     "CrossCoreSetFlag": (2, "PIPE_FIX"),
     "DataCacheCleanAndInvalid": ("half", "CacheLine::SINGLE_CACHE_LINE"),
 }
-NOT_SIMULATED = {
-    *"AddRelu SubRelu FusedMulAddRelu Gatherb Transpose PairReduceSum RepeatReduceSum".split(),
-    *"ReduceSum ReduceMax ReduceMin SetAtomicAdd SetAtomicMax SetAtomicMin SetAtomicNone".split(),
-    *"CreateVecIndex ShiftRight Fixpipe SetValue".split(),  # one form of each
-}
-"""Calls that the compiler never makes, and that the simulator's header therefore lacks."""
+NOT_SIMULATED = {"CreateVecIndex", "ShiftRight", "Fixpipe", "SetValue"}
+"""Calls with one form that the compiler never makes, and that the simulator's header therefore lacks."""
 DTYPES = {"Fixpipe": "f32", "Cast": "f16"}
 OTHER_DTYPES = {
     **dict.fromkeys(("Compare", "CompareScalar", "Select"), "u8"),
-    **dict.fromkeys(("Gather", "Gatherb"), "u32"),
+    "Gather": "u32",
     "GatherMask": "u16",
     "Fixpipe": "u64",
 }

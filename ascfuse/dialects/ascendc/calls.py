@@ -53,7 +53,6 @@ STRUCTS = {
     "UnaryRepeatParams": "| u16 u16 u8 u8",
     "CopyRepeatParams": "u16 u16 u16 u16",
     "BrcbRepeatParams": "u16 u16",
-    "GatherRepeatParams": "u8 u8",
     "GatherMaskParams": "u8 u16 u16 u8",
     "TransDataTo5HDParams": "bool bool u8 u16 u16",
     "DataCopyParams": "u16 u16 u16 u16",
@@ -90,8 +89,7 @@ _BINARY, _UNARY = "BinaryRepeatParams", "UnaryRepeatParams"
 _REDUCE_STRIDES = "u16 u16 u16"
 
 _VECTOR = [
-    *_rows("Add Sub Mul Div Max Min And Or AddRelu SubRelu", _vector("local local local", _BINARY)),
-    *_rows("FusedMulAdd FusedMulAddRelu", _vector("local local local", _BINARY)),
+    *_rows("Add Sub Mul Div Max Min And Or FusedMulAdd", _vector("local local local", _BINARY)),
     Call("MulAddDst", _vector("any_local local local", _BINARY)),
     *_rows("Exp Ln Sqrt Rsqrt Reciprocal Abs Relu Not", _vector("local local", _UNARY)),
     *_rows("Adds Muls Maxs Mins LeakyRelu ShiftLeft", _vector("local local T", _UNARY)),
@@ -106,20 +104,15 @@ _VECTOR = [
     Call("Brcb", "local local u8 BrcbRepeatParams"),
     Call("Copy", "local local mask u8 CopyRepeatParams"),
     Call("Gather", _vector("local local any_local u32", "u16")),
-    Call("Gatherb", "local local any_local u8 GatherRepeatParams"),
     # The printer adds the last argument, through which GatherMask reports how many lanes it kept.
     Call("GatherMask", _either(*(f"local local {kept} bool u32 GatherMaskParams" for kept in ("u8", "any_local")))),
-    Call("Transpose", "local local"),
     Call("TransDataTo5HD", "local[16] local[16] TransDataTo5HDParams"),
     Call("WholeReduceSum", f"local local mask u8 {_REDUCE_STRIDES}"),
     *_rows(
         "WholeReduceMax WholeReduceMin",
         _either(*(f"local local mask u8 {_REDUCE_STRIDES} {order}" for order in ("", "ReduceOrder"))),
     ),
-    Call("RepeatReduceSum", f"local local u8 i32 u16 {_REDUCE_STRIDES}"),
-    *_rows("BlockReduceSum BlockReduceMax BlockReduceMin PairReduceSum", f"local local u8 mask {_REDUCE_STRIDES}"),
-    Call("ReduceSum", "local local local i32"),
-    *_rows("ReduceMax ReduceMin", "local local local i32 | local local local i32 bool"),
+    *_rows("BlockReduceSum BlockReduceMax BlockReduceMin", f"local local u8 mask {_REDUCE_STRIDES}"),
     *_rows("SetMaskCount SetMaskNorm ResetMask", ""),
     Call("SetVectorMask", "i32 | u64 u64", template=r"\w+(, MaskMode::(NORMAL|COUNTER))?"),
     Call("SetDeqScale", "T"),
@@ -135,8 +128,6 @@ _COPY = [
         ),
     ),
     Call("DataCopyPad", "local global DataCopyExtParams DataCopyPadExtParams | global local DataCopyExtParams"),
-    *_rows("SetAtomicAdd SetAtomicMax SetAtomicMin", "", template=r"\w+"),
-    Call("SetAtomicNone", ""),
     Call("DataCacheCleanAndInvalid", "global", template=r"\w+, CacheLine::\w+(, DcciDst::\w+)?"),
 ]
 

@@ -70,7 +70,6 @@ def leading(lanes: int) -> int:
 def pieces(call: Call, itemsize: int) -> list[Piece]:
     """The repeats that the mask register selects, for operands whose widest element has `itemsize` bytes."""
     width, fields = REPEAT_BYTES // itemsize, call.fields
-    call.count_form = bool(fields["countForm"])
     if fields["counterMode"]:
         require_range(call, "the element count", fields["maskLow"], 0, MAX_COUNT)
         whole, rest = divmod(fields["maskLow"], width)

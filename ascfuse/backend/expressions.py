@@ -13,6 +13,7 @@ from xdsl.ir import Operation
 from ascfuse.dialects.asc.attributes import FLOATS
 from ascfuse.dialects.ascendc.types import C_TYPES
 from ascfuse.errors import Error
+from ascfuse.target.numbers import rounded
 
 PRIMARY, UNARY, PRODUCT, SUM, ORDER, EQUALITY, AND, OR, CONDITIONAL = range(9)
 """How loosely an expression binds."""
@@ -131,24 +132,10 @@ def constant(value: float, dtype: str) -> str:
     if dtype not in FLOATS:
         text = "INT32_MIN" if (value, dtype) == (-(2**31), "i32") else integer(int(value)).text
         return text if dtype == "i32" else f"{text}u" if dtype == "u32" else f"{C_TYPES[dtype]}({text})"
-    value = _rounded(float(value), dtype)
+    value = rounded(float(value), dtype)
     if dtype == "bf16" or not math.isfinite(value):
         bits = int.from_bytes(struct.pack(">e" if dtype == "f16" else ">f", value)[: 4 if dtype == "f32" else 2])
         return f"from_bits<{C_TYPES[dtype]}>({bits:#x}u /* {value:g} */)"
-    digits = next(text for count in range(1, 10) if _rounded(float(text := f"{value:.{count}g}"), "f32") == value)
+    digits = next(text for count in range(1, 10) if rounded(float(text := f"{value:.{count}g}"), "f32") == value)
     literal = f"{float(digits)!r}f"
     return literal if dtype == "f32" else f"half({literal})"
-
-
-_FORMATS = {"f16": (11, -14, 16), "bf16": (8, -126, 128), "f32": (24, -126, 128)}
-"""Bits of precision, the least normal exponent, and the exponent at which a type overflows."""
-
-
-def _rounded(value: float, dtype: str) -> float:
-    """The nearest value of `dtype`, ties to even."""
-    if not math.isfinite(value) or value == 0:
-        return value
-    precision, least, limit = _FORMATS[dtype]
-    unit = 2.0 ** (max(math.frexp(value)[1] - 1, least) + 1 - precision)
-    magnitude = round(abs(value) / unit) * unit
-    return math.copysign(magnitude if magnitude < 2.0**limit else math.inf, value)

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.plan import moves
-from ascfuse.analysis.plan.scope import Scope, wrapped
+from ascfuse.analysis.plan.scope import Scope
 from ascfuse.analysis.plan.steps import Compute
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Value
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.elementwise import ConvertOp
 from ascfuse.errors import Error
 from ascfuse.target.instructions import INSTRUCTIONS
+from ascfuse.target.numbers import wrapped
 
 WITH_SCALAR = {"Add": "Adds", "Mul": "Muls", "Max": "Maxs", "Min": "Mins"}
 BITWISE = ("And", "Or", "Not")
@@ -55,7 +56,9 @@ def plan(scope: Scope, op: asc.ElementwiseOp) -> Operand:
 
 
 def not_legal(op: Operation) -> Error:
-    return Error(f"the chip has no instruction for this {op.name}", op, "run asc-legalize, on a graph not marked asc.legal")
+    return Error(
+        f"the chip has no instruction for this {op.name}", op, "run asc-legalize, on a graph not marked asc.legal"
+    )
 
 
 def is_stored(value: SSAValue) -> bool:

@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ascfuse.analysis.plan.scope import Scope, wrapped
+from ascfuse.analysis.plan.scope import Scope
 from ascfuse.analysis.plan.steps import Compute, Count, Permutation, Place, Shuffle, Table, Transpose
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Value
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size, align, at_most, divisible
 from ascfuse.target.chips import BLOCK_BYTES
+from ascfuse.target.numbers import wrapped
 
 TABLE_CHUNK = 1024
 """Tables are computed this many entries at a time, so that it takes little room."""

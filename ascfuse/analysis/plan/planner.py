@@ -10,10 +10,11 @@ from xdsl.ir import Operation, SSAValue
 from ascfuse.analysis.graph import buffer_name
 from ascfuse.analysis.nest import Accumulate, Begin, Combine, Nest
 from ascfuse.analysis.plan import elementwise, moves, reductions, transfers
-from ascfuse.analysis.plan.scope import Scope, Shared, wrapped
+from ascfuse.analysis.plan.scope import Scope, Shared
 from ascfuse.analysis.plan.steps import Loop, TrapUnlessZero
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Tile, Value
 from ascfuse.dialects import asc
+from ascfuse.target.numbers import wrapped
 
 RESULT_NAMES = {
     "add": "total",

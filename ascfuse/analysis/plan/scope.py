@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Tile, Value
 from ascfuse.dialects import asc
 from ascfuse.sizes import at_most
 from ascfuse.target.chips import BLOCK_BYTES, Chip
+from ascfuse.target.numbers import reinterpreted, rounded, wrapped
 
 
 @dataclass
@@ -131,14 +131,7 @@ def filling(dst: Value, scalar: Scalar) -> Compute:
     number = scalar.number
     assert isinstance(number, int | float)
     if scalar.dtype == "bf16":
-        (wide,) = struct.unpack("<I", struct.pack("<f", number))
-        pattern = 0x7FC0 if math.isnan(number) else (wide + 0x7FFF + (wide >> 16 & 1)) >> 16
+        pattern = int(reinterpreted(rounded(number, "bf16"), "bf16", "i16"))
     else:
         pattern = (int(number) & 0xFF) * 0x101 if scalar.dtype == "i8" else 0xFFFF * bool(number)
     return Compute("Duplicate", Value(dst.tile, "i16"), (), Scalar(wrapped(pattern, 16), "i16"))
-
-
-def wrapped(number: int, bits: int) -> int:
-    """The signed integer with the same low bits."""
-    half = 1 << bits - 1
-    return (number + half) % (2 * half) - half

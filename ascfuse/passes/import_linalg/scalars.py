@@ -25,6 +25,7 @@ from ascfuse.passes.import_linalg.axes import extent, varies
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar
 from ascfuse.passes.import_linalg.views import divide
 from ascfuse.sizes import Expr, Size, at_most, le, maximum
+from ascfuse.target.numbers import wrapped
 
 
 def _table(dialect: str, text: str) -> dict[str, str]:
@@ -205,7 +206,7 @@ def _as_size(graph: Graph, kind: str, values: Sequence[Scalar], source: str, dty
     else:
         result = _on_sizes(kind, *operands)
     if isinstance(result, int):
-        return (result + 2**63) % 2**64 - 2**63
+        return wrapped(result, 64)
     if result is None or len(str(result)) > MAX_SIZE_TEXT or max(map(abs, result.terms.values())) >= 2**48:
         return None
     return result

@@ -9,8 +9,8 @@ from ascfuse.passes.legalize.demands import ROUNDINGS
 from ascfuse.passes.legalize.functions import FUNCTIONS, SHORT_FUNCTIONS, whole
 from ascfuse.passes.legalize.holding import fits, held
 from ascfuse.passes.legalize.nodes import MIRRORED, Node, select
-from ascfuse.passes.legalize.numbers import rounded
 from ascfuse.passes.legalize.remainders import REMAINDERS
+from ascfuse.target.numbers import rounded
 
 PICKING = ("max", "min", "maxnum", "minnum", "relu", "abs", "select", "concat", "split")
 """The ops whose result is one of their operands, give or take its sign. Rounding may come before or after them."""

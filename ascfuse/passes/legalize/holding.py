@@ -13,9 +13,10 @@ from xdsl.ir import Operation
 
 from ascfuse.errors import Error
 from ascfuse.passes.legalize.nodes import MIRRORED, Graph, Node, joint_axes, select
-from ascfuse.passes.legalize.numbers import FORMATS, LIMITS, rounded, within
+from ascfuse.passes.legalize.numbers import LIMITS, within
 from ascfuse.sizes import Size, bounds, le
 from ascfuse.target.instructions import CASTS
+from ascfuse.target.numbers import FORMATS, rounded
 
 MAX_DYNAMIC_COUNT = 2**30
 """The most that a dynamic size may be where it is used as an integer. The sum of two then still fits an i32."""

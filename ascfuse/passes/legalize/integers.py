@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from ascfuse.passes.legalize.holding import fits, held, is_exact_in
 from ascfuse.passes.legalize.nodes import Node, select
-from ascfuse.passes.legalize.numbers import LIMITS, Bounds, bounds_of, within, wrapped
+from ascfuse.passes.legalize.numbers import LIMITS, Bounds, bounds_of, within
+from ascfuse.target.numbers import wrapped
 
 
 class Int:

@@ -13,10 +13,10 @@ from ascfuse.passes.legalize.holding import LegalGraph, fits, held, is_exact_in,
 from ascfuse.passes.legalize.integer_ops import INTEGER_OPS
 from ascfuse.passes.legalize.integers import Int, choose
 from ascfuse.passes.legalize.nodes import Graph, Node, select
-from ascfuse.passes.legalize.numbers import FORMATS
 from ascfuse.passes.legalize.order import depth_first
 from ascfuse.passes.legalize.peepholes import REAL
 from ascfuse.passes.legalize.reductions import Reducer
+from ascfuse.target.numbers import FORMATS
 
 _MASK_OPS: dict[str, Callable[..., Node]] = {
     "and": lambda a, b: a & b,

@@ -16,6 +16,7 @@ from ascfuse.dialects.asc import BITS
 from ascfuse.passes.legalize import numbers
 from ascfuse.passes.legalize.numbers import ARITHMETIC, LIMITS, Bounds
 from ascfuse.sizes import Size
+from ascfuse.target.numbers import reinterpreted, rounded, wrapped
 
 MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 """The comparisons that the chip has, and what each becomes when its operands change places."""
@@ -143,9 +144,9 @@ class Graph:
 
     def constant(self, value: float, dtype: str) -> Node:
         if dtype[0] == "i":
-            value = int(value) & 1 if dtype == "i1" else numbers.wrapped(int(value), BITS[dtype])
+            value = int(value) & 1 if dtype == "i1" else wrapped(int(value), BITS[dtype])
         else:
-            value = numbers.rounded(value, dtype)
+            value = rounded(value, dtype)
         node = self.node("constant", (), dtype, (), repr(value))
         node.value = value
         return node.known((value, value)) if dtype[0] == "i" else node
@@ -179,7 +180,7 @@ class Graph:
         if kind == "convert":
             return self.constant(numbers.converted(values[0], source, dtype, *attr), dtype)
         if kind == "bitcast" and "f64" not in (source, dtype) and source != dtype:
-            return self.constant(numbers.reinterpreted(values[0], source, dtype), dtype)
+            return self.constant(reinterpreted(values[0], source, dtype), dtype)
         if kind in SHIFTS:
             values = [values[0] % 2 ** BITS[dtype] if kind == "shru" else values[0], min(values[1] % 256, 64)]
             kind = kind.removesuffix("u")

@@ -13,8 +13,9 @@ from ascfuse.passes.legalize import coefficients
 from ascfuse.passes.legalize.demands import ROUNDINGS, Demand
 from ascfuse.passes.legalize.functions import polynomial
 from ascfuse.passes.legalize.nodes import MIRRORED, Graph, Node, select
-from ascfuse.passes.legalize.numbers import LIMITS, rounded
+from ascfuse.passes.legalize.numbers import LIMITS
 from ascfuse.sizes import product
+from ascfuse.target.numbers import rounded
 
 F16_OVERFLOW = 65520
 REAL = "f64"

@@ -15,9 +15,9 @@ from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.legalize.demands import NARROW, demands
 from ascfuse.passes.legalize.nodes import Graph, Node, joint_axes
-from ascfuse.passes.legalize.numbers import rounded
 from ascfuse.passes.legalize.peepholes import REAL, Peepholes, narrow
 from ascfuse.sizes import Size
+from ascfuse.target.numbers import rounded
 
 
 def read(scope: Operation, ops: Sequence[Operation], sizes: Mapping[str, Size]) -> tuple[Graph, list[Node]]:

@@ -25,6 +25,7 @@ from ascfuse.dialects.ascendc.types import (
 from ascfuse.passes.lower.scalars import ScalarBuilder
 from ascfuse.sizes import Expr, Size, floordiv
 from ascfuse.target.instructions import TYPE_BYTES
+from ascfuse.target.numbers import wrapped
 
 __all__ = ["Enum", "KernelBuilder", "Number", "Ref", "Struct"]
 
@@ -201,6 +202,5 @@ class KernelBuilder(ScalarBuilder):
 def _literal(value: float, dtype: str) -> str:
     if dtype in FLOATS:
         return NumberAttr.of(float(value)).data
-    span = 256 ** TYPE_BYTES[dtype]
-    low = 0 if dtype[0] == "u" else -span // 2
-    return str((int(value) - low) % span + low)
+    bits = 8 * TYPE_BYTES[dtype]
+    return str(int(value) % 2**bits if dtype[0] == "u" else wrapped(int(value), bits))

@@ -313,6 +313,13 @@ def total(sizes: Iterable[Size]) -> Size:
     return _from_terms(terms)
 
 
+def reach(moves: Iterable[tuple[Size, Size]]) -> tuple[Size, Size]:
+    """The least and the greatest offset along axes given as (size, stride), if none of them is empty."""
+    moves = list(moves)
+    low = total((size - 1) * minimum(stride, 0) for size, stride in moves)
+    return low, total((size - 1) * maximum(stride, 0) for size, stride in moves)
+
+
 def row_major(shape: Iterable[Size]) -> tuple[Size, ...]:
     """The strides of a contiguous array."""
     strides: list[Size] = []

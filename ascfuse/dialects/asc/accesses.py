@@ -22,12 +22,11 @@ from ascfuse.sizes import (
     exact_quotient,
     le,
     maximum,
-    minimum,
     product,
+    reach,
     substitute,
     symbol,
     symbols_in,
-    total,
 )
 
 MAX_STORES_COMPARED = 64
@@ -55,9 +54,8 @@ def access_of(op: ViewOp, sizes: Mapping[str, Size]) -> Access:
     moves = [(sizes[axis], stride) for axis, stride in op.stride_of.items()]
     if isinstance(op, GatherOp):
         moves += zip(op.bounds.data, op.steps.data, strict=True)
-    first = op.start + total((size - 1) * minimum(stride, 0) for size, stride in moves)
-    last = op.start + total((size - 1) * maximum(stride, 0) for size, stride in moves)
-    return Access(op, moves, product(size for size, _ in moves), first, last)
+    low, high = reach(moves)
+    return Access(op, moves, product(size for size, _ in moves), op.start + low, op.start + high)
 
 
 def _sizes(scope: GraphOp | TemplateOp) -> dict[str, Size]:

@@ -14,7 +14,7 @@ from ascfuse.analysis.traffic import layout_order
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule.rewrite import insert_before, replace
-from ascfuse.sizes import Size, at_most, exact_quotient, maximum, minimum, row_major, total
+from ascfuse.sizes import Size, at_most, exact_quotient, reach, row_major
 
 
 class Place(NamedTuple):
@@ -121,8 +121,5 @@ def _disjoint(a: asc.StoreOp, b: asc.StoreOp, sizes: Mapping[str, Size]) -> bool
 
 
 def _reach(op: asc.StoreOp, pitch: Size, sizes: Mapping[str, Size]) -> tuple[Size, Size]:
-    moves = [(sizes[axis] - 1, x) for axis, x in op.stride_of.items() if exact_quotient(x, pitch) is None]
-    return (
-        op.start + total(steps * minimum(stride, 0) for steps, stride in moves),
-        op.start + total(steps * maximum(stride, 0) for steps, stride in moves),
-    )
+    low, high = reach((sizes[axis], x) for axis, x in op.stride_of.items() if exact_quotient(x, pitch) is None)
+    return op.start + low, op.start + high

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ascfuse.sizes import Expr, Size, exact_quotient, maximum, minimum, product, row_major, symbol, terms_of, total
+from ascfuse import sizes
+from ascfuse.sizes import Expr, Size, exact_quotient, product, row_major, symbol, terms_of
 
 
 @dataclass(eq=False, slots=True)
@@ -60,8 +61,7 @@ def varies(size: Size) -> bool:
 
 def reach(steps: dict[Axis, Size]) -> tuple[Size, Size]:
     """The least and the greatest sum of steps, if no axis is empty."""
-    low = total((axis.size - 1) * minimum(step, 0) for axis, step in steps.items())
-    return low, total((axis.size - 1) * maximum(step, 0) for axis, step in steps.items())
+    return sizes.reach((axis.size, step) for axis, step in steps.items())
 
 
 class Space:

@@ -358,6 +358,13 @@ def substitute(size: Size, values: Mapping[str, Size]) -> Size:
     return result
 
 
+def value_of(size: Size, values: Mapping[str, Size]) -> int:
+    """The number that `size` is, given one for each of its symbols."""
+    value = substitute(size, values)
+    assert isinstance(value, int)
+    return value
+
+
 def symbols_in(*sizes: Size) -> list[str]:
     """The names of the symbols, in sorted order."""
     names: set[str] = set()

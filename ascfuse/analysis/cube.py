@@ -14,12 +14,10 @@ from xdsl.ir import SSAValue
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp, Slide
 from ascfuse.sizes import Size, align, at_most, bounds, row_major
+from ascfuse.target.chips import Chip
 
 ACCUMULATORS = {"f16": "f32", "bf16": "f32", "f32": "f32", "i8": "i32"}
 """The types that the cube multiplies, and what it sums them in."""
-
-ALIGNMENT = 128
-"""Rows that start on a multiple of this many bytes cost no more than their length."""
 
 
 class Staging(NamedTuple):
@@ -84,7 +82,7 @@ def layout_for(op: asc.CubeOp, factor: SSAValue, sizes: Mapping[str, Size]) -> S
         groups = [over, own] if last in own else [own, over]
     outer = [axis for axis in axes if axis not in groups[0] + groups[1]] + groups[0]
     row = row_major([1, *(sizes[axis] for axis in groups[1])])
-    line = ALIGNMENT // asc.element_bytes(asc.dtype_of(factor))
+    line = Chip.sector_bytes // asc.element_bytes(asc.dtype_of(factor))
     shape = (*(sizes[axis] for axis in outer), align(row[0], line) if at_most(8 * line, row[0]) else row[0])
     strides = dict(zip(outer + groups[1], row_major(shape)[:-1] + row[1:], strict=True))
     return Staging(shape, tuple(strides[axis] for axis in axes))

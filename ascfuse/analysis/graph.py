@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ascfuse.dialects import asc
+from ascfuse.dialects.ascendc.ops import CHIP
 from ascfuse.errors import Error
 from ascfuse.sizes import Size
 from ascfuse.target.chips import DEFAULT_CHIP, Chip, chip_named
@@ -19,7 +20,7 @@ def graphs(module: ModuleOp) -> Iterator[asc.GraphOp]:
     for op in list(module.ops):
         if isinstance(op, asc.GraphOp):
             yield op
-        elif isinstance(op, ModuleOp) and "ascendc.chip" not in op.attributes:
+        elif isinstance(op, ModuleOp) and CHIP not in op.attributes:
             yield from graphs(op)
         elif op.name == "func.func":
             raise Error("this function is not an asc.graph yet", op, "run convert-linalg-to-asc first")

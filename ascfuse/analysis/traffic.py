@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.graph import whole_axes
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, align, bounds, substitute, symbols_in
+from ascfuse.sizes import Size, align, bounds, symbols_in, value_of
 
 TYPICAL = 128
 """What a symbol is taken to be. A guess only ever changes speed."""
@@ -24,7 +24,7 @@ SPARE_TILES = 4
 def typical(size: Size) -> int:
     if isinstance(size, int):
         return size
-    return cast(int, substitute(size, dict.fromkeys(symbols_in(size), TYPICAL)))
+    return value_of(size, dict.fromkeys(symbols_in(size), TYPICAL))
 
 
 def typical_count(axes: Iterable[str], sizes: Mapping[str, Size]) -> int:

@@ -13,8 +13,7 @@ from ascfuse.analysis.plan.transfers import default_queues
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size, align, at_most, maximum, product
-
-LINE_BYTES = 512
+from ascfuse.target.chips import LINE_BYTES
 
 
 @dataclass(frozen=True)

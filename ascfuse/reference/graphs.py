@@ -16,7 +16,7 @@ from ascfuse.errors import Error, place_of
 from ascfuse.reference.contraction import contract
 from ascfuse.reference.loop_nests import pick
 from ascfuse.reference.scalars import is_float, widened
-from ascfuse.sizes import Size, substitute
+from ascfuse.sizes import Size, value_of
 
 
 def evaluate_graph(graph: asc.GraphOp, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
@@ -47,9 +47,7 @@ class _Evaluator:
         self.sizes: dict[str, int] = {}
 
     def number(self, size: Size) -> int:
-        value = substitute(size, self.symbols)
-        assert isinstance(value, int)
-        return value
+        return value_of(size, self.symbols)
 
     def zeros(self, buffer: SSAValue) -> np.ndarray:
         return np.zeros([self.number(size) for size in asc.shape_of(buffer)], DTYPES[asc.dtype_of(buffer)])

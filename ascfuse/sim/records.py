@@ -19,9 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascfuse.target.chips import BLOCK_BYTES
+
 STEP = np.dtype([("call", "<i8"), ("value", "<i8")])
 
-BLOCK = 32
+BLOCK = BLOCK_BYTES
 """Bytes in a block, the unit of on-chip addresses and strides."""
 
 BUFFER_SHIFT = 44

@@ -18,6 +18,12 @@ BLOCK_BYTES = 32
 REPEAT_BYTES = 256
 """What one repeat of a vector instruction covers in its widest operand."""
 
+LINE_BYTES = 512
+"""A line of L2. Copies are fastest from whole lines, so buffers in global memory start on one."""
+
+MAX_BLOCKS = 65535
+"""Of one launch."""
+
 L2_STATES = ("stream", "cold", "warm")
 """Inside a model (inputs in HBM, outputs pay for their way back), a lone run, and repeated calls."""
 
@@ -82,7 +88,7 @@ class Chip:
     cube_load_rate: int = 110
     cube_burst_cycles: float = 5.3
     fixpipe_rate: int = 68
-    line_bytes: int = 512
+    line_bytes: int = LINE_BYTES
     """A burst that does not start on a sector pays for every line that it touches."""
     sector_bytes: int = 128
     """Any other burst pays for whole sectors."""

@@ -11,14 +11,13 @@ from ascfuse.analysis.plan.scope import Scope
 from ascfuse.analysis.plan.steps import Compute
 from ascfuse.analysis.plan.tiles import Operand, Scalar, Shape, Value
 from ascfuse.dialects import asc
-from ascfuse.dialects.asc.elementwise import ConvertOp
+from ascfuse.dialects.asc.elementwise import MIRRORED, ConvertOp
 from ascfuse.errors import Error
 from ascfuse.target.instructions import INSTRUCTIONS
 from ascfuse.target.numbers import wrapped
 
 WITH_SCALAR = {"Add": "Adds", "Mul": "Muls", "Max": "Maxs", "Min": "Mins"}
 BITWISE = ("And", "Or", "Not")
-SWAPPED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 FLOAT_OF_WIDTH = {16: "f16", 32: "f32"}
 
 
@@ -114,7 +113,7 @@ def _plan_masked(scope: Scope, op: asc.ElementwiseOp, instruction: str, operands
             raise not_legal(op)
         mode = op.KIND
         if isinstance(operands[0], Scalar):
-            operands, mode = operands[::-1], SWAPPED[mode]
+            operands, mode = operands[::-1], MIRRORED[mode]
     elif instruction == "Select":
         if dtype not in ("f16", "f32", "i16", "i32"):
             raise not_legal(op)

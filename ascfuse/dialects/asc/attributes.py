@@ -176,9 +176,13 @@ class NumberAttr(Data[str]):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> str:
         with parser.in_angle_brackets():
-            sign = -1 if parser.parse_optional_punctuation("-") else 1
-            word = parser.parse_optional_keyword_in(("inf", "nan"))
-            return cls.of(sign * (float(word) if word else parser.parse_number())).data
+            return cls.parse_bare(parser)
+
+    @classmethod
+    def parse_bare(cls, parser: AttrParser) -> str:
+        sign = -1 if parser.parse_optional_punctuation("-") else 1
+        word = parser.parse_optional_keyword_in(("inf", "nan"))
+        return cls.of(sign * (float(word) if word else parser.parse_number())).data
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{self.data}>")

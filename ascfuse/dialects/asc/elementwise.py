@@ -20,6 +20,8 @@ from ascfuse.target.instructions import CASTS
 INTEGERS = ("i1", "i8", "i16", "i32", "i64")
 NUMBERS = FLOATS + INTEGERS
 HALVES = {"i64": "i32", "i32": "i16"}
+MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+"""What each comparison that the chip has becomes when its operands change places."""
 
 
 class Declaration(NamedTuple):

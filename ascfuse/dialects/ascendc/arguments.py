@@ -91,9 +91,7 @@ def parse_arguments(parser: AttrParser, parse_hole: Callable[[], object]) -> Arg
         with parser.in_parens():
             if parse_hole():
                 return Scalar(dtype, HOLE)
-            sign = -1 if parser.parse_optional_punctuation("-") else 1
-            special = parser.parse_optional_keyword_in(("inf", "nan"))
-            return Scalar(dtype, NumberAttr.of(sign * (float(special) if special else parser.parse_number())).data)
+            return Scalar(dtype, NumberAttr.parse_bare(parser))
 
     def argument(depth: int) -> Argument:
         if depth > MAX_NESTING:

@@ -34,13 +34,12 @@ from ascfuse.sizes import (
     select,
     total,
 )
-from ascfuse.target.chips import BLOCK_BYTES, Chip
+from ascfuse.target.chips import BLOCK_BYTES, MAX_BLOCKS, Chip
 
 CORES, DEPTHS = (4, 2, 3, 6), (4, 2, 8)
 """The cores and the tiles per core that are tried, in quarters of the first guess. The host keeps its first depth."""
 TILE_CYCLES = 300
 """About what one more tile costs."""
-MAX_BLOCKS = 65535
 
 
 def root(x: Size) -> Size:

@@ -9,6 +9,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ascfuse.dialects.ascendc.ops import CHIP
 from ascfuse.passes.import_linalg.emit import emit
 from ascfuse.passes.import_linalg.functions import import_function
 
@@ -25,7 +26,7 @@ class ConvertLinalgToAscPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for module in [inner for inner in op.ops if isinstance(inner, ModuleOp)]:
-            if "ascendc.chip" not in module.attributes:  # such a module is compiled already
+            if CHIP not in module.attributes:  # such a module is compiled already
                 self.apply(ctx, module)
         functions = {inner.sym_name.data: inner for inner in op.ops if isinstance(inner, func.FuncOp)}
         graphs = {

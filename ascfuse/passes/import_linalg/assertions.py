@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.errors import Error
 from ascfuse.passes.import_linalg import layout, scalars
 from ascfuse.passes.import_linalg.axes import Dim, flat, varies
@@ -14,7 +15,6 @@ from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
 from ascfuse.sizes import Size
 
 _INDEX_CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi")
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 class Assertions:
@@ -54,7 +54,7 @@ class Assertions:
             return False
         (index, limit), kind = compare.operands, scalars.predicate(compare).removesuffix("u")
         if self._constant(limit) is None:
-            index, limit, kind = limit, index, _MIRRORED.get(kind, kind)
+            index, limit, kind = limit, index, MIRRORED.get(kind, kind)
         for op in compare.parent.ops if compare.parent else ():
             if op.name == "tensor.extract" and isinstance(tensor := self.values.get(op.operands[0]), Tensor):
                 for own, size in zip(op.operands[1:], tensor.shape, strict=False):

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from xdsl.ir.affine import AffineDimExpr
 
+from ascfuse.analysis.cube import ACCUMULATORS
 from ascfuse.dialects.asc import BITS, FLOATS
 from ascfuse.dialects.linalg import Structured
 from ascfuse.passes.import_linalg import layout, scalars
 from ascfuse.passes.import_linalg.axes import Axis, Dim, coordinate, flat, leaves
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Tensor
 from ascfuse.sizes import Size, le, total
-
-_CUBE_TYPES = ("f16", "bf16", "f32", "i8")
 
 
 class Window(NamedTuple):
@@ -81,7 +80,7 @@ def contract(graph: Graph, term: Node, over: Dim, order: Dim, windows: Sequence[
         a, a_offset, b, b_offset = b, b_offset, a, a_offset
     if a.dtype != b.dtype and {a.dtype, b.dtype, term.dtype} <= {"f16", "bf16", "f32"}:
         a, b = graph.cast(a, term.dtype), graph.cast(b, term.dtype)
-    if a.dtype != b.dtype or a.dtype not in _CUBE_TYPES or term.dtype not in (*_CUBE_TYPES, "i16", "i32"):
+    if a.dtype != b.dtype or a.dtype not in ACCUMULATORS or term.dtype not in (*ACCUMULATORS, "i16", "i32"):
         return None
     over = tuple(axis for axis in leaves(over) if all(axis is not x.window for x in windows))
     if not all(axis in a.free and axis in b.free for axis in over):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.passes.legalize.demands import ROUNDINGS
 from ascfuse.passes.legalize.functions import FUNCTIONS, SHORT_FUNCTIONS, whole
 from ascfuse.passes.legalize.holding import fits, held
-from ascfuse.passes.legalize.nodes import MIRRORED, Node, select
+from ascfuse.passes.legalize.nodes import Node, select
 from ascfuse.passes.legalize.remainders import REMAINDERS
 from ascfuse.target.numbers import rounded
 

@@ -11,8 +11,9 @@ from collections.abc import Hashable, Mapping
 
 from xdsl.ir import Operation
 
+from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.errors import Error
-from ascfuse.passes.legalize.nodes import MIRRORED, Graph, Node, joint_axes, select
+from ascfuse.passes.legalize.nodes import Graph, Node, joint_axes, select
 from ascfuse.passes.legalize.numbers import LIMITS, within
 from ascfuse.sizes import Size, bounds, le
 from ascfuse.target.instructions import CASTS

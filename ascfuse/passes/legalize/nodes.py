@@ -13,13 +13,12 @@ from typing import Any
 from xdsl.ir import Operation
 
 from ascfuse.dialects.asc import BITS
+from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.passes.legalize import numbers
 from ascfuse.passes.legalize.numbers import ARITHMETIC, LIMITS, Bounds
 from ascfuse.sizes import Size
 from ascfuse.target.numbers import reinterpreted, rounded, wrapped
 
-MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-"""The comparisons that the chip has, and what each becomes when its operands change places."""
 _SWAPPED = MIRRORED | {kind: kind for kind in ("add", "mul", "max", "min", "and", "or")}
 SHIFTS = ("shl", "shr", "shru")
 

@@ -9,10 +9,11 @@ import math
 from collections.abc import Callable
 
 from ascfuse.dialects.asc import BITS, FLOATS, dtype_of
+from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.passes.legalize import coefficients
 from ascfuse.passes.legalize.demands import ROUNDINGS, Demand
 from ascfuse.passes.legalize.functions import polynomial
-from ascfuse.passes.legalize.nodes import MIRRORED, Graph, Node, select
+from ascfuse.passes.legalize.nodes import Graph, Node, select
 from ascfuse.passes.legalize.numbers import LIMITS
 from ascfuse.sizes import product
 from ascfuse.target.numbers import rounded

@@ -12,7 +12,7 @@ from ascfuse.errors import Error
 from ascfuse.passes.auto_tile import tiler_of
 from ascfuse.passes.auto_tile.tiler import Tiling
 from ascfuse.passes.lower.kernels import tiled
-from ascfuse.sizes import Size, substitute, symbols_in
+from ascfuse.sizes import Size, substitute, symbols_in, value_of
 
 SAMPLES = (1, 5, 96, 4099, 300007)
 """The values at which the formulas for dynamic shapes are tried."""
@@ -74,9 +74,7 @@ def _let_values(lets: Mapping[str, asc.LetOp], dims: Mapping[str, Size]) -> Iter
 
 def _problem(template: asc.TemplateOp, needed: Tiling, values: Mapping[str, Size]) -> str | None:
     def number(size: Size) -> int:
-        value = substitute(size, values)
-        assert isinstance(value, int)
-        return value
+        return value_of(size, values)
 
     choice = tiled(template)
     if choice.task.data != needed.task:

@@ -18,10 +18,7 @@ from ascfuse.passes.lower.frame import ADDRESS, BLOCK, SCRATCH, Parameter, buffe
 from ascfuse.passes.lower.kernels import Device, DeviceCode, SharedPart, function_op, op_names, tile_sizes, tiled
 from ascfuse.passes.lower.tiling import Tiling, field_reader
 from ascfuse.sizes import Size, align, eq, le, maximum, minimum, symbol, total
-
-MAX_BLOCKS = 65535
-ALIGNMENT = 512
-"""Of each constant and each kernel's scratch, in bytes: copies are fastest from whole lines."""
+from ascfuse.target.chips import LINE_BYTES, MAX_BLOCKS
 
 _BLOCKS, _SCRATCH_BYTES, _BOUND, _TILE = "@blocks", "@scratch_bytes", "@index_bound", "@tile_"
 
@@ -82,7 +79,7 @@ class _Lowering:
         for role, buffers in (("Input", graph.inputs), ("Result", graph.outputs)):
             for buffer in buffers:
                 self.header.result(role, "", buffer.type, self.names[buffer])
-        start = self.tiling.keep("scratch_start", align(graph.workspace.data if graph.workspace else 0, ALIGNMENT))
+        start = self.tiling.keep("scratch_start", align(graph.workspace.data if graph.workspace else 0, LINE_BYTES))
         scratch: Size = 0
         for index, group in enumerate(self.launches):
             scratch = self.tiling.b.let("scratch", maximum(scratch, self._lower_launch(index, group, start) - start))
@@ -181,7 +178,7 @@ class _Lowering:
             data = owner.value.data.lower()
             if data not in self.constants:
                 self.constants[data] = self.constant_bytes
-                self.constant_bytes += -(-len(data) // (2 * ALIGNMENT)) * ALIGNMENT
+                self.constant_bytes += -(-len(data) // (2 * LINE_BYTES)) * LINE_BYTES
             return b.result("ConstantsAddress", name, ADDRESS, self.constants[data])
         index = self.graph.body.block.args.index(buffer) - len(self.graph.inputs)
         if index < 0:
@@ -208,7 +205,7 @@ def _wanted(template: asc.TemplateOp, device: Device) -> dict[str, Size]:
     limits = [bound for op in template.body.block.ops if isinstance(op, asc.GatherOp) for bound in op.bounds.data]
     return {
         _BLOCKS: choice.blocks.data,
-        _SCRATCH_BYTES: align(choice.scratch.data, ALIGNMENT),
+        _SCRATCH_BYTES: align(choice.scratch.data, LINE_BYTES),
         **{name: symbol(name) for name in device.parameters if isinstance(name, str) and name not in (BLOCK, SCRATCH)},
         **{_TILE + axis: size for axis, size in tile_sizes(template).items()},
         _BOUND: functools.reduce(minimum, limits) if limits else 0,

@@ -185,7 +185,9 @@ def fault_of(text, pipeline="", run=False):
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
     try:
         program = _compile(text, pipeline)
-        return _wrong_result(program) if run and program and "asc.graph" in text else None
+        # That the templates of a kernel compute the same is their author's word.
+        has_one_meaning = "asc.graph" in text and text.count("asc.template") == text.count("asc.kernel")
+        return _wrong_result(program) if run and program and has_one_meaning else None
     except ascfuse.Error as error:
         is_clear = "internal error" not in error.message and re.fullmatch(r"<input>:\d+:\d+", str(error.place))
         return None if is_clear else str(error)

@@ -91,6 +91,12 @@ def test_an_edited_tiling(name, old, new, message):
         ascfuse.compile(re.sub(old, new, text))
 
 
+def test_a_convolution_edited_past_what_the_cube_loads():
+    text = stage(WORKLOADS / "conv2d_bias_relu/small.mlir", TILED, False)
+    with pytest.raises(ascfuse.Error, match="cannot load these windows"):
+        ascfuse.compile(text.replace("pads <1, 1, 1, 1>", "pads <1, 1, 4096, 1>"))
+
+
 def test_a_chain_of_squares_ends():
     lets = "".join(f"asc.let a{i + 1} be <a{i} * a{i} * 2>\n" for i in range(100))
     header = f"asc.let a0 be <min(N, 9)> {lets} asc.choice aiv_only blocks <1> scratch <0> fits <1> cost <1>"

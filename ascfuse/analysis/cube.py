@@ -6,18 +6,24 @@ axis is looped over, so it may have any stride. A convolution needs the channels
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp, Slide
-from ascfuse.sizes import Size, align, at_most, bounds, row_major
+from ascfuse.sizes import Size, align, at_most, bounds, product, row_major
 from ascfuse.target.chips import Chip
 
 ACCUMULATORS = {"f16": "f32", "bf16": "f32", "f32": "f32", "i8": "i32"}
 """The types that the cube multiplies, and what it sums them in."""
+
+MAX_STRIDE = 63
+MAX_SPAN = 255
+MAX_TAPS = 128
+MAX_PATCH = 5600
+"""Pixels under 16 x 16 windows. With this many and `MAX_TAPS`, the smallest tile still fits in L1 twice."""
 
 
 class Staging(NamedTuple):
@@ -44,6 +50,21 @@ def own_axes(op: asc.CubeOp, factor: SSAValue) -> list[str]:
 def span(slide: Slide, sizes: Mapping[str, Size]) -> Size:
     """How much of the image one window covers."""
     return (sizes[slide.window] - 1) * slide.dilation + 1
+
+
+def has_3d_load(slides: Sequence[Slide], sizes: Mapping[str, Size]) -> bool:
+    """Whether the fields of the 3D load hold a convolution, and every window meets the image."""
+    for slide in slides:
+        length = span(slide, sizes)
+        if not isinstance(length, int) or length > MAX_SPAN or slide.stride > MAX_STRIDE:
+            return False
+        if not (at_most(slide.before, length - 1) and at_most(slide.after, length - 1)):
+            return False
+        if bounds(sizes[slide.image])[0] < 1 and not at_most(slide.before + slide.after, length - 1):
+            return False
+    taps = product(sizes[slide.window] for slide in slides)
+    patch = product(15 * slide.stride + span(slide, sizes) for slide in slides)
+    return taps != 1 and at_most(taps, MAX_TAPS) and at_most(patch, MAX_PATCH)
 
 
 def is_loadable(op: asc.CubeOp, load: asc.LoadOp, sizes: Mapping[str, Size]) -> bool:

@@ -31,6 +31,7 @@ from ascfuse.sizes import (
 
 MAX_STORES_COMPARED = 64
 """How many of the stores before it a store is held against, so that time stays in step with the graph."""
+_WRITES_TWICE = "the strides of a store would write some elements twice"
 
 
 class Access(NamedTuple):
@@ -79,8 +80,10 @@ def conditions(graph: GraphOp) -> Iterator[Condition]:
                 if (inside := le(0, first) * le(last + 1, size)) != 1:
                     message = f"a view reaches elements {first} to {last} of a buffer of {size}"
                     yield Condition(op, maximum(le(count, 0), inside), message)
-                if isinstance(op, StoreOp) and scope is scopes[0]:
-                    written[op.memory] += count
+                if isinstance(op, StoreOp):
+                    written[op.memory] += count * (scope is scopes[0])
+                    if (apart := le(count, last - first + 1)) != 1:
+                        yield Condition(op, maximum(le(count, 0), apart), _WRITES_TWICE)
     for number, result in enumerate(graph.outputs):
         if (filled := le(size := product(shape_of(result)), written[result])) != 1:
             yield Condition(graph, filled, f"result {number} has {size} elements, but {written[result]} are stored")
@@ -176,7 +179,7 @@ def _verify_store(access: Access) -> None:
     for (size, stride), (_, other) in permutations([*moves, (1, 0)], 2):
         steps = exact_quotient(other, stride) if other != 0 else None
         if (stride == 0 and size != 1) or (steps is not None and _surely(maximum(steps, -steps) + 1, size)):
-            raise Error("the strides of this store would write some elements twice", access.op)
+            raise Error(_WRITES_TWICE, access.op)
 
 
 def _verify_pair(a: Access, b: Access) -> None:

@@ -13,20 +13,14 @@ from typing import TypeVar
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.cube import ACCUMULATORS, span
+from ascfuse.analysis.cube import ACCUMULATORS, has_3d_load, span
 from ascfuse.analysis.graph import axis_sizes
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp, MatmulOp, Slide
 from ascfuse.errors import Error
-from ascfuse.sizes import Size, at_most, bounds, le, maximum, product, row_major
+from ascfuse.sizes import Size, le, maximum, product, row_major
 
 Op = TypeVar("Op", bound=Operation)
-
-MAX_STRIDE = 63
-MAX_SPAN = 255
-MAX_TAPS = 128
-MAX_PATCH = 5600
-"""Pixels under 16 x 16 windows. With this many and `MAX_TAPS`, the smallest tile still fits in L1 twice."""
 
 
 def expand_cube_ops(graph: asc.GraphOp) -> None:
@@ -98,7 +92,7 @@ class _Expansion:
                 self.add(asc.ConstantOp(1, dtype, summed)).result if factor is None else factor
                 for factor, summed in zip((x, w), self.op.summed, strict=True)
             )
-            if self.is_on_cube(x) and self.has_3d_load():
+            if self.is_on_cube(x) and has_3d_load(self.slides, self.sizes):
                 axes = self.kept(*asc.axes_of(x), *asc.axes_of(w), *self.op.made)
                 return self.on_cube(Conv2dOp(x, w, over, self.slides, axes, self.sum_type))
             x, over = self.windows(x), self.op.summed[1]
@@ -122,20 +116,6 @@ class _Expansion:
     def on_cube(self, op: asc.CubeOp) -> SSAValue:
         op.hf32 = UnitAttr() if self.op.hf32 else None
         return self.add(op).result
-
-    def has_3d_load(self) -> bool:
-        """Whether the fields of the 3D load hold this convolution, and every window meets the image."""
-        for slide in self.slides:
-            length = span(slide, self.sizes)
-            if not isinstance(length, int) or length > MAX_SPAN or slide.stride > MAX_STRIDE:
-                return False
-            if not (at_most(slide.before, length - 1) and at_most(slide.after, length - 1)):
-                return False
-            if bounds(self.sizes[slide.image])[0] < 1 and not at_most(slide.before + slide.after, length - 1):
-                return False
-        taps = product(self.sizes[slide.window] for slide in self.slides)
-        patch = product(15 * slide.stride + span(slide, self.sizes) for slide in self.slides)
-        return taps != 1 and at_most(taps, MAX_TAPS) and at_most(patch, MAX_PATCH)
 
     def windows(self, x: SSAValue) -> SSAValue:
         """The image as a view in which each output position has its own window."""

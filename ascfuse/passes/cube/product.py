@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ascfuse.analysis.cube import ACCUMULATORS, own_axes
+from ascfuse.analysis.cube import ACCUMULATORS, has_3d_load, own_axes
 from ascfuse.analysis.graph import axis_sizes, tensor_ops
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp
@@ -52,6 +52,10 @@ class Product:
             name != "bias" for name in self.op.optional
         ):
             raise Error("the cube cannot run this op as it is", self.op, "run asc-legalize first")
+        if self.slides and not has_3d_load(self.slides, self.sizes):
+            raise Error(
+                "the cube cannot load these windows", self.op, "run asc-legalize on the graph as it was imported"
+            )
 
         over = self.long(self.op.over.data)
         self.k = max((axis for axis in over if self._can_be_k(axis)), key=self._reach, default=None)

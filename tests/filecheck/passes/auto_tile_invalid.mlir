@@ -126,7 +126,7 @@ asc.graph @f(%x: !asc.buffer<[8, 64], f32>) -> (%y: !asc.buffer<[8, 64], f32>) {
 
 // -----
 
-asc.graph @f(%x: !asc.buffer<[8, 64], f32>) -> (%y: !asc.buffer<[8, 64], f32>) {
+asc.graph @f(%x: !asc.buffer<[8, 64], f32>) -> (%y: !asc.buffer<[8, 4], f32>) {
   asc.kernel @k {
     asc.template @t loops [@m, @n] vectorized [@p] {
       asc.axis @m original size <8>
@@ -135,7 +135,7 @@ asc.graph @f(%x: !asc.buffer<[8, 64], f32>) -> (%y: !asc.buffer<[8, 64], f32>) {
       %0 = asc.load %x strides <64, 1> : !asc.tensor<[@m, @n], f32>
       // expected-error @below {{needs all of @n in UB}}
       %2 = asc.split %0 along [@n] into [@p] offset <0> : !asc.tensor<[@m, @p], f32>
-      asc.store %2, %y strides <64, 1>
+      asc.store %2, %y strides <4, 1>
     }
   }
 }

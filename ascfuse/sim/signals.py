@@ -16,6 +16,28 @@ CUBE_VECTOR_MODE = 2
 _SYNC_ALL_ID = 14
 
 
+class Party(NamedTuple):
+    """The cores that set a flag together."""
+
+    cube: bool | None
+    """Their kind, or None for both."""
+    group: int | None
+    """Their group, or None for all."""
+    mode: int
+
+    @staticmethod
+    def of(core: Core, call: Call) -> "Party":
+        mode = call.fields.get("mode", 0)
+        everyone = call.kind == Kind.SYNC_ALL and not call.fields["aivOnly"]
+        return Party(None if everyone else core.cube, core.group if mode else None, mode)
+
+    def ends(self, cores: Sequence[Core]) -> tuple[list[int], list[int]]:
+        """The numbers of the cores that must set the flag, and of those whose counters then rise."""
+        members = [number for number, core in enumerate(cores) if self.group in (None, core.group)]
+        senders = [number for number in members if self.cube in (None, cores[number].cube)]
+        return senders, [x for x in members if x not in senders] if self.mode == CUBE_VECTOR_MODE else senders
+
+
 class Event(NamedTuple):
     """A step of a core, by their numbers in the launch."""
 
@@ -40,7 +62,7 @@ class Signals:
         self._arrived: dict[tuple, dict[int, deque[tuple[Event, Call]]]] = defaultdict(dict)
         self._counters: dict[tuple[int, int], deque[tuple[list[Event], Call]]] = defaultdict(deque)
         self._at_barrier: set[Event] = set()
-        self._parties: dict[tuple, tuple[list[int], list[int]]] = {}
+        self._parties: dict[Party, tuple[list[int], list[int]]] = {}
 
     def step(self, event: Event, call: Call) -> bool:
         """Performs a set, a wait or a barrier. False means that the core is blocked, and must try again later."""
@@ -70,12 +92,9 @@ class Signals:
                 raise fault(sets[0][1], "not all the cores that must set the flag do so equally often")
 
     def _set(self, event: Event, call: Call, flag: int) -> None:
-        core = self._cores[event.core]
-        mode = call.fields.get("mode", 0)
-        everyone = call.kind == Kind.SYNC_ALL and not call.fields["aivOnly"]
-        party = (None if everyone else core.cube, core.group if mode else None, mode)
+        party = Party.of(self._cores[event.core], call)
         if party not in self._parties:
-            self._parties[party] = self._party(call, *party)
+            self._parties[party] = self._checked_ends(call, party)
         senders, receivers = self._parties[party]
         arrived = self._arrived[party, flag]
         arrived.setdefault(event.core, deque()).append((event, call))
@@ -93,13 +112,11 @@ class Signals:
                     call, f"the flag can be set more than {MAX_COUNT} times before {self._cores[receiver]} waits"
                 )
 
-    def _party(self, call: Call, cube: bool | None, group: int | None, mode: int) -> tuple[list[int], list[int]]:
-        """The cores that must set a flag, and those whose counters then rise."""
-        members = [number for number, core in enumerate(self._cores) if group in (None, core.group)]
-        senders = [number for number in members if cube in (None, self._cores[number].cube)]
-        if cube is None or mode == CUBE_VECTOR_MODE:
-            both_kinds = len({self._cores[number].cube for number in members}) == 2
+    def _checked_ends(self, call: Call, party: Party) -> tuple[list[int], list[int]]:
+        senders, receivers = party.ends(self._cores)
+        if party.cube is None or party.mode == CUBE_VECTOR_MODE:
+            both_kinds = len({self._cores[number].cube for number in senders + receivers}) == 2
             require(call, both_kinds, "deadlock: it joins cube and vector cores, and the kernel has only one kind")
-        if mode == 1:
-            require(call, not cube and len(senders) == 2, "mode 1 joins the two vector cores of a group")
-        return senders, [number for number in members if number not in senders] if mode == CUBE_VECTOR_MODE else senders
+        if party.mode == 1:
+            require(call, not party.cube and len(senders) == 2, "mode 1 joins the two vector cores of a group")
+        return senders, receivers

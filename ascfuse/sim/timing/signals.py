@@ -4,6 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 from ascfuse.sim.records import Call, Core, Kind
+from ascfuse.sim.signals import Party
 from ascfuse.target.chips import Chip
 
 BARRIER = -1
@@ -23,12 +24,10 @@ class Signals:
         self.barriers = 0
 
     def send(self, core: Core, call: Call, time: float) -> None:
-        flag, mode = _flag(call), call.fields.get("mode", 0)
-        everyone = call.kind == Kind.SYNC_ALL and not call.fields["aivOnly"]
-        reached = [other for other in self.cores if mode == 0 or other.group == core.group]
-        senders = [other for other in reached if everyone or other.cube == core.cube]
-        receivers = [other for other in reached if other.cube != core.cube] if mode == 2 else senders
-        kind = -1 if everyone else mode
+        flag, party = _flag(call), Party.of(core, call)
+        senders, receivers = ([self.cores[number] for number in end] for end in party.ends(self.cores))
+        mode = party.mode
+        kind = -1 if party.cube is None else mode
         self.sent[core, flag, kind] += 1
         times = self.rounds[senders[0], flag, kind, self.sent[core, flag, kind]]
         times.append(time)

@@ -54,6 +54,15 @@ def tensor_ops(scope: asc.GraphOp | asc.TemplateOp) -> list[Operation]:
     return [op for op in scope.body.block.ops if isinstance(op, asc.ViewOp | asc.ValueOp)]
 
 
+def tensor_of(op: Operation) -> SSAValue:
+    """What an op makes, or stores."""
+    return (op.results or op.operands)[0]
+
+
+def tensor_operands(op: Operation) -> list[SSAValue]:
+    return [operand for operand in op.operands if isinstance(operand.type, asc.TensorType)]
+
+
 def whole_axes(op: Operation) -> tuple[str, ...]:
     """The axes that an op needs in UB from end to end: AutoFuse's N."""
     return op.along.data + op.into.data if isinstance(op, asc.ConcatOp | asc.SplitOp) else ()

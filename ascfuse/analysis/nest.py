@@ -18,7 +18,7 @@ from typing import NamedTuple, cast
 
 from xdsl.ir import Operation
 
-from ascfuse.analysis.graph import tensor_ops, whole_axes
+from ascfuse.analysis.graph import tensor_of, tensor_operands, tensor_ops, whole_axes
 from ascfuse.analysis.schedule import Schedule, schedule_of
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
@@ -86,11 +86,9 @@ class _Builder:
     def __init__(self, ops: Sequence[Operation], schedule: Schedule) -> None:
         self.schedule = schedule
         self.position = {op: index for index, op in enumerate(ops)}
-        self.inputs = {
-            op: [cast(Operation, x.owner) for x in op.operands if isinstance(x.type, asc.TensorType)] for op in ops
-        }
+        self.inputs = {op: [cast(Operation, x.owner) for x in tensor_operands(op)] for op in ops}
         looped = frozenset(schedule.loops)
-        self.loops = {op: looped.intersection(asc.axes_of((op.results or op.operands)[0])) for op in ops}
+        self.loops = {op: looped.intersection(asc.axes_of(tensor_of(op))) for op in ops}
 
     def fill(self, nest: Nest, opened: frozenset[str], sinks: list[Sink], ready: frozenset[Operation]) -> None:
         """Fills a scope with all that its sinks need and that is not `ready` outside it."""

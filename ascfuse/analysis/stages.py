@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.graph import tensor_of, tensor_operands
 from ascfuse.analysis.tiling_group import Refusal, TilingGroup, merge, reduction
-from ascfuse.analysis.traffic import tensor_of, tensor_operands
 from ascfuse.dialects import asc
 
 MAX_COPIES = 48

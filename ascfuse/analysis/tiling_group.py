@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ascfuse.analysis.graph import whole_axes
-from ascfuse.analysis.traffic import is_static, tensor_of, typical_count, view_order
+from ascfuse.analysis.graph import tensor_of, whole_axes
+from ascfuse.analysis.traffic import is_static, typical_count, view_order
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size
 

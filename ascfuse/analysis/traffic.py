@@ -9,7 +9,7 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.graph import whole_axes
+from ascfuse.analysis.graph import tensor_of, tensor_operands, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size, align, bounds, symbols_in, value_of
 
@@ -42,15 +42,6 @@ def least_count(axes: Iterable[str], sizes: Mapping[str, Size]) -> int:
 
 def is_static(axes: Iterable[str], sizes: Mapping[str, Size]) -> bool:
     return all(isinstance(sizes[axis], int) for axis in axes)
-
-
-def tensor_of(op: Operation) -> SSAValue:
-    """What an op makes, or stores."""
-    return (op.results or op.operands)[0]
-
-
-def tensor_operands(op: Operation) -> list[SSAValue]:
-    return [operand for operand in op.operands if isinstance(operand.type, asc.TensorType)]
 
 
 def view_order(view: asc.ViewOp, sizes: Mapping[str, Size]) -> tuple[str, ...]:

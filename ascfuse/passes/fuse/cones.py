@@ -13,9 +13,10 @@ from typing import NamedTuple, cast
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.dealing import is_small
+from ascfuse.analysis.graph import tensor_of, tensor_operands
 from ascfuse.analysis.stages import Stages
 from ascfuse.analysis.tiling_group import spelled
-from ascfuse.analysis.traffic import tensor_of, tensor_operands, typical_bytes, typical_count
+from ascfuse.analysis.traffic import typical_bytes, typical_count
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size
 

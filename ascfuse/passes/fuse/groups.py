@@ -9,8 +9,8 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.graph import tensor_of, tensor_operands
 from ascfuse.analysis.stages import MAX_COPIES
-from ascfuse.analysis.traffic import tensor_of, tensor_operands
 from ascfuse.dialects import asc
 from ascfuse.passes.fuse.cones import Cone, Cones
 from ascfuse.sizes import Size

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ascfuse.analysis.dealing import is_small
-from ascfuse.analysis.graph import axis_sizes, tensor_ops, whole_axes
+from ascfuse.analysis.graph import axis_sizes, tensor_of, tensor_ops, whole_axes
 from ascfuse.analysis.stages import can_be_one_kernel, has_few_copies
-from ascfuse.analysis.traffic import layout_order, tensor_of, typical_count
+from ascfuse.analysis.traffic import layout_order, typical_count
 from ascfuse.dialects import asc
 from ascfuse.passes.fuse.cones import SHARED_STEPS
 from ascfuse.passes.fuse.groups import Group, Partition

@@ -10,8 +10,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
-from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
-from ascfuse.analysis.traffic import tensor_of
+from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_of, tensor_ops, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule.axes import Lists

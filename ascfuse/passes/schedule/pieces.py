@@ -9,8 +9,7 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.graph import axis_sizes, tensor_ops, whole_axes
-from ascfuse.analysis.traffic import tensor_of, tensor_operands
+from ascfuse.analysis.graph import axis_sizes, tensor_of, tensor_operands, tensor_ops, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule.rewrite import (

@@ -80,14 +80,16 @@ def tiler_of(template: asc.TemplateOp, chip: Chip) -> Tiler:
 
 def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
     found: list[tuple[asc.TemplateOp, Tiling]] = []
+    tried: dict[asc.TemplateOp, Tiling] = {}
     for template in kernel.templates:
         tiler = tiler_of(template, chip)
         for candidate in range(tiler.candidates(static=True)):
             tiling = tiler.tile(candidate, lambda _, value: value)
+            tried.setdefault(template, tiling)
             if tiling.fits and (template, tiling) not in found:
                 found.append((template, tiling))
     if not found:
-        raise _does_not_fit(kernel, chip)
+        raise _does_not_fit(kernel, chip, tried)
     found.sort(key=lambda pair: (pair[1].cost, -(pair[0].score.data if pair[0].score else 0)))
     template, tiling = found[min(rank, len(found) - 1)]
     _keep(kernel, [template])
@@ -96,14 +98,15 @@ def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
 
 def _leave_to_host(graph: asc.GraphOp, kernel: asc.KernelOp, chip: Chip) -> None:
     taken = symbols_in(*(size for buffer in graph.inputs for size in asc.shape_of(buffer)))
-    possible = [t for t in kernel.templates if choice_of(t) or _write_formulas(t, tiler_of(t, chip), set(taken))]
+    tried = {t: _write_formulas(t, tiler_of(t, chip), set(taken)) for t in kernel.templates if not choice_of(t)}
+    possible = [t for t in kernel.templates if choice_of(t)]
     if not possible:
-        raise _does_not_fit(kernel, chip)
+        raise _does_not_fit(kernel, chip, tried)
     _keep(kernel, possible)
 
 
-def _write_formulas(template: asc.TemplateOp, tiler: Tiler, taken: set[str]) -> bool:
-    """Tiles a template for sizes that only the host knows. False if it can never fit."""
+def _write_formulas(template: asc.TemplateOp, tiler: Tiler, taken: set[str]) -> Tiling:
+    """Tiles a template for sizes that only the host knows. One that can never fit is left as it is."""
     lets: list[asc.LetOp] = []
     known: dict[Size, Size] = {}
 
@@ -125,10 +128,9 @@ def _write_formulas(template: asc.TemplateOp, tiler: Tiler, taken: set[str]) -> 
 
     count = tiler.candidates(static=False)
     tiling = tiler.tile(declare("candidate", None, count) if count > 1 else 0, let)
-    if tiling.fits == 0:
-        return False
-    _record(template, tiling, lets)
-    return True
+    if tiling.fits != 0:
+        _record(template, tiling, lets)
+    return tiling
 
 
 def _record(template: asc.TemplateOp, tiling: Tiling, lets: list[asc.LetOp]) -> None:
@@ -136,7 +138,7 @@ def _record(template: asc.TemplateOp, tiling: Tiling, lets: list[asc.LetOp]) -> 
         if name in tiling.sizes:
             axis.size = asc.SizeAttr(tiling.sizes[name])
     block = template.body.block
-    header = [*lets, asc.ChoiceOp(*tiling[1:])]
+    header = [*lets, asc.ChoiceOp(tiling.task, tiling.blocks, tiling.scratch, tiling.fits, tiling.cost)]
     if block.first_op:
         block.insert_ops_before(header, block.first_op)
     else:
@@ -149,9 +151,9 @@ def _keep(kernel: asc.KernelOp, templates: list[asc.TemplateOp]) -> None:
             kernel.body.block.erase_op(template)
 
 
-def _does_not_fit(kernel: asc.KernelOp, chip: Chip) -> Error:
-    return Error(
-        f"no template of @{kernel.sym_name.data} fits the {chip.name}",
-        kernel,
-        "its tiles need too much UB, an axis that is vectorized whole is empty, or a barrier has too many cores",
+def _does_not_fit(kernel: asc.KernelOp, chip: Chip, tried: dict[asc.TemplateOp, Tiling]) -> Error:
+    note = "; ".join(
+        f"@{template.sym_name.data} {tiling.obstacle or 'has tiles or strides that the cores cannot take'}"
+        for template, tiling in tried.items()
     )
+    return Error(f"no template of @{kernel.sym_name.data} fits the {chip.name}", kernel, note)

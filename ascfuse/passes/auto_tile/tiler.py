@@ -9,7 +9,7 @@ from ascfuse.sizes import Size
 
 
 class Tiling(NamedTuple):
-    """One way to size a template. The fields after the first are those of `asc.choice`."""
+    """One way to size a template. The fields from `task` to `cost` are those of `asc.choice`."""
 
     sizes: Mapping[str, Size]
     """The size of each inner axis that the template leaves open."""
@@ -18,6 +18,8 @@ class Tiling(NamedTuple):
     scratch: Size
     fits: Size
     cost: Size
+    obstacle: str = ""
+    """Why it can never fit, if the tiler can say."""
 
 
 class Let(Protocol):

@@ -93,12 +93,27 @@ class VectorTiler:
         if schedule.share and not schedule.share.size:
             sizes[schedule.share.axis.data] = share
         least = self._bytes({**self.given, **self.granule}) if self.open else plan.ub_bytes(tiles)
-        fits = le(least, chip.usable_ub_bytes) * plan.has_enough_queues * self._is_filled()
-        if plan.exchanges or (schedule.block and (schedule.share is None or schedule.share.size)):
-            fits = fits * le(blocks, chip.vector_cores if plan.exchanges else MAX_BLOCKS)
+        fits, obstacle = self._fits(least, blocks)
         scratch = total(plan.exchange_bytes(exchange, tiles, blocks) for exchange in plan.exchanges)
         cost = self.cost.cycles(trips, items, share, blocks, let)
-        return Tiling(sizes, "mix_aiv_1_0" if plan.exchanges else "aiv_only", blocks, scratch, fits, cost)
+        return Tiling(sizes, "mix_aiv_1_0" if plan.exchanges else "aiv_only", blocks, scratch, fits, cost, obstacle)
+
+    def _fits(self, ub_bytes: Size, blocks: Size) -> tuple[Size, str]:
+        """Whether a tiling can run, and why not if that is certain."""
+        chip, schedule, plan = self.chip, self.schedule, self.plan
+        most = chip.vector_cores if plan.exchanges else MAX_BLOCKS
+        is_limited = plan.exchanges or (schedule.block and (schedule.share is None or schedule.share.size))
+        has_room, is_filled = le(ub_bytes, chip.usable_ub_bytes), self._is_filled()
+        fits = has_room * plan.has_enough_queues * is_filled * (le(blocks, most) if is_limited else 1)
+        if fits != 0:
+            return fits, ""
+        if has_room == 0:
+            return 0, f"needs {bounds(ub_bytes)[0]} bytes of UB, and may use {chip.usable_ub_bytes}"
+        if not plan.has_enough_queues:
+            return 0, "needs more queue buffers than a core has events for"
+        if is_filled == 0:
+            return 0, "vectorizes an empty axis whole"
+        return 0, f"needs {bounds(blocks)[0]} blocks, and may have {most}" + " at a barrier" * bool(plan.exchanges)
 
     def _is_filled(self) -> Size:
         """Only loops can skip an empty axis. (A piece of a concat may be empty, and so may a gather's range.)"""

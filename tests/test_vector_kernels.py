@@ -2,21 +2,11 @@
 
 import re
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import ascfuse
-
-DTYPES = {
-    "f32": np.float32,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "i8": np.int8,
-    "i16": np.int16,
-    "i32": np.int32,
-    "i64": np.int64,
-}
+from ascfuse.dialects.asc.numerics import DTYPES
 
 
 def graph(signature, axes, body, loops, vectorized, cores="", sizes=None):

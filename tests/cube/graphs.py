@@ -1,11 +1,9 @@
 """Writes small `asc` graphs around one cube op, and draws their inputs."""
 
-import ml_dtypes
 import numpy as np
 
 import ascfuse
-
-DTYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "i8": np.int8, "i32": np.int32}
+from ascfuse.dialects.asc.numerics import DTYPES
 
 
 class Graph:

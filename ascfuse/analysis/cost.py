@@ -17,7 +17,7 @@ from ascfuse.analysis.plan.tiles import Shape, Value
 from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
 from ascfuse.sizes import Size, align, divisible, floordiv, maximum, minimum, product, total
-from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
+from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES, Chip
 from ascfuse.target.copies import copy_cost
 from ascfuse.target.instructions import INSTRUCTIONS
 
@@ -26,6 +26,7 @@ SCALES = (1024, 1024, 1024, 32768)
 """For each of those, the parts of a cycle in which rates are counted, since the host computes in integers."""
 
 Let = Callable[[str, Size], Size]
+"""Names a value, which keeps the expressions that use it short. Integers come back as they are."""
 
 
 class Term(NamedTuple):
@@ -43,6 +44,12 @@ class Work:
     dealt: bool
     on_one_core: bool
     rates: dict[Term, list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0] * 4))
+
+
+def launch_cycles(chip: Chip, blocks: Size) -> Size:
+    """What a launch takes whatever its work: starting the blocks, the first load's latency and the last store's."""
+    start = round(chip.launch_us(1) * chip.clock_mhz) + (blocks - 1) * round(chip.block_start_us * chip.clock_mhz)
+    return start + chip.load_latency + chip.store_latency
 
 
 def _overlapped(core: Size, memory: Size) -> Size:
@@ -80,11 +87,9 @@ class Cost:
             elif not body.on_one_core:
                 memory = memory * blocks
             cycles = cycles + _overlapped(busiest, memory) + floordiv(maximum(others, 0), rounds)
-        start = round(chip.block_start_us * chip.clock_mhz)
-        fixed = round(chip.launch_us(1) * chip.clock_mhz) + chip.load_latency + chip.store_latency
         barrier = round(chip.barrier_us * chip.clock_mhz) + 2 * chip.load_latency
         barriers = total(product(trips[axis] for axis in loops) for loops in self.plan.exchanges.values())
-        return fixed + (blocks - 1) * start + barriers * barrier + cycles
+        return launch_cycles(chip, blocks) + barriers * barrier + cycles
 
     def _amounts(self, body: Work, trips: Mapping[str, Size], let: Let) -> list[Size]:
         sizes = self.plan.schedule.sizes

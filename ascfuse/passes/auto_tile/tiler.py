@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+from ascfuse.analysis.cost import Let
 from ascfuse.sizes import Size
 
 
@@ -20,12 +21,6 @@ class Tiling(NamedTuple):
     cost: Size
     obstacle: str = ""
     """Why it can never fit, if the tiler can say."""
-
-
-class Let(Protocol):
-    def __call__(self, name: str, value: Size, /) -> Size:
-        """Names a value, which keeps the expressions that use it short. Integers come back as they are."""
-        ...
 
 
 class Tiler(Protocol):

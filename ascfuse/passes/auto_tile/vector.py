@@ -10,14 +10,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ascfuse.analysis.cost import Cost
+from ascfuse.analysis.cost import Cost, Let
 from ascfuse.analysis.graph import axis_ops
 from ascfuse.analysis.plan import plan_of
 from ascfuse.analysis.plan.buffers import BANK_BYTES, BLOCK
 from ascfuse.analysis.plan.steps import Open
 from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
-from ascfuse.passes.auto_tile.tiler import Let, Tiling
+from ascfuse.passes.auto_tile.tiler import Tiling
 from ascfuse.sizes import (
     Size,
     align,

@@ -12,12 +12,11 @@ from functools import cached_property
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.cost import Cost
+from ascfuse.analysis.cost import Cost, Let
 from ascfuse.analysis.graph import axis_sizes
 from ascfuse.analysis.plan import Plan
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.dialects import asc
-from ascfuse.passes.auto_tile.tiler import Let
 from ascfuse.passes.cube.factors import Box
 from ascfuse.passes.cube.product import FRACTAL, MAX_COLUMNS, Product
 from ascfuse.passes.lower.builder import Ref

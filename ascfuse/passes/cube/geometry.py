@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ascfuse.analysis.cost import Let
 from ascfuse.analysis.cube import span
 from ascfuse.dialects import asc
-from ascfuse.passes.auto_tile.tiler import Let
 from ascfuse.passes.cube.product import FRACTAL, MAX_COLUMNS, Product
 from ascfuse.sizes import Size, align, ceildiv, le, maximum, minimum, product, select
 from ascfuse.target.chips import BLOCK_BYTES, Chip

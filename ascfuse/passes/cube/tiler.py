@@ -7,10 +7,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ascfuse.analysis.cost import Let, launch_cycles
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
-from ascfuse.passes.auto_tile.tiler import Let, Tiling
+from ascfuse.passes.auto_tile.tiler import Tiling
 from ascfuse.passes.cube.epilogue import Epilogue
 from ascfuse.passes.cube.geometry import Geometry, Tile
 from ascfuse.passes.cube.product import FRACTAL, MAX_STORE_PITCH, Product
@@ -183,6 +184,4 @@ class CubeTiler:
         first = ceildiv(load_a + load_b, g.packets)
         steady = maximum(maximum(work + first, loads + ceildiv(mmad, g.packets)), maximum(round_trips, hbm))
         handover = chip.cross_core_flag_cycles + chip.load_latency if self.epilogue else 0
-        start = round(chip.block_start_us * chip.clock_mhz) * (g.blocks - 1)
-        fixed = round(chip.launch_us(1) * chip.clock_mhz) + chip.load_latency + chip.store_latency + handover
-        return steady + store + epilogue + start + fixed
+        return steady + store + epilogue + handover + launch_cycles(chip, g.blocks)

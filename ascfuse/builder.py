@@ -17,14 +17,13 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from ascfuse.analysis.graph import axis_ops, axis_sizes
-from ascfuse.analysis.plan.tiles import Shape
+from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops
+from ascfuse.analysis.plan.geometry import Geometry
 from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.schedule import BlockSplitPass, MergeAxisPass, ReorderPass, Step, TileSplitPass
 from ascfuse.sizes import Size, row_major, symbol, total
-from ascfuse.target.chips import BLOCK_BYTES
 
 
 class Graph:
@@ -131,10 +130,10 @@ class Graph:
         return self.graph.kernels[0].templates[0]
 
     def vectorized_strides(self, axes: Sequence[str], dtype: str = "f32") -> dict[str, Size]:
-        """The strides in UB of a tile with these original axes: row-major, with each row padded to whole blocks."""
+        """The strides in UB of a tile with these original axes: row-major, in rows of whole blocks of any type."""
         schedule = schedule_of(self.template)
         layout = [axis for axis in schedule.layout if axis in axes]
-        shape = Shape(tuple(layout[:-1]), tuple((x, 1) for x in layout[-1:]), BLOCK_BYTES // asc.element_bytes(dtype))
+        shape = Geometry(tensor_ops(self.template), schedule).shape(layout, dtype)
         strides = shape.strides({axis: schedule.step(axis) for axis in axis_sizes(self.template)})
         return {axis: strides[axis] for axis in layout}
 

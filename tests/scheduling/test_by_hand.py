@@ -109,6 +109,15 @@ def test_any_legal_order_of_steps(name):
     np.testing.assert_array_equal(y, x + bias - (x + bias).max(-1, keepdims=True))
 
 
+def test_rows_are_padded_for_the_narrowest_type():
+    g = Graph("mixed")
+    axes = [g.axis("m", 64), g.axis("n", 3)]
+    for dtype in ("f32", "f16"):
+        g.output(g.op("abs", g.input(axes, dtype)))
+    g.tile_split("m")
+    assert g.vectorized_strides(axes, "f32") == {"m": 16, "n": 1}
+
+
 def test_the_pipeline_honours_sizes_and_queues():
     g = centred()
     g.block_split("b", size=1)

@@ -82,7 +82,8 @@ def polynomials() -> Iterator[tuple[str, str, tuple]]:
             saturating(erf, erfc, limit, degree, 2 / math.pi**0.5),
         )
     for name, degree, relative in (("ERF_LOGIT", 6, 2**-24), ("ERF_LOGIT_SHORT", 4, 2**-12)):
-        yield name, "1 + erf(x) = 2 sigmoid(x p(x^2))", erf_logit(4, degree, relative)
+        unit = f"2^-24 + 2^{math.log2(relative):.0f} (1 + erf(x))"
+        yield name, f"1 + erf(x) = 2 sigmoid(x p(x^2)), in units of {unit}", erf_logit(4, degree, relative)
     x = points(0, LIMITS["ERFC"])
     t = x / (x + 2)
     exponent = np.log(erfc(x) / (1 - t)) + x * x

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
 from ascfuse.errors import Error
 from ascfuse.sizes import Size, substitute
 
@@ -17,6 +19,12 @@ def describe(arguments: Sequence[Argument], index: int) -> str:
     """As in `argument 1 (weight: f16[N])`."""
     argument = arguments[index]
     return f"argument {index} ({argument.name}: {argument.dtype}{list(argument.shape)})"
+
+
+def refuse_f64(what: str, dtype: str, place: Operation) -> None:
+    """f64 inside a function is computed in f32, but the caller's own buffers cannot change."""
+    if dtype == "f64":
+        raise Error(f"{what} is f64, which the chip cannot hold", place, "export the model in f32, f16 or bf16")
 
 
 def require_count(arguments: Sequence[Argument], count: int) -> None:

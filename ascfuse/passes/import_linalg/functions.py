@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascfuse import limits
+from ascfuse.analysis.signature import refuse_f64
 from ascfuse.dialects.linalg import structured
 from ascfuse.passes.import_linalg import scalars
 from ascfuse.passes.import_linalg.axes import flat
@@ -83,8 +84,8 @@ class _Walk:
         self.frames.append(_Frame(iter(body.ops), function, call))
 
     def _buffer_type(self, what: str, value: SSAValue) -> str:
-        if (dtype := scalars.dtype_of(self.graph, value.type)) == "f64":
-            raise self.graph.error(f"{what} is f64, which the chip cannot hold", "export the model in f32, f16 or bf16")
+        dtype = scalars.dtype_of(self.graph, value.type)
+        refuse_f64(what, dtype, self.graph.op)
         return dtype
 
     def _input(self, position: int, argument: SSAValue) -> Buffer:

@@ -17,6 +17,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.graph import axis_sizes, chip_of, graphs, tensor_ops
+from ascfuse.analysis.signature import refuse_f64
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.legalize.emit import emit
@@ -37,6 +38,7 @@ class LegalizePass(ModulePass):
     name = "asc-legalize"
 
     chip: str | None = None
+    """The chip to compile for. By default the graph's own, or the 910b1."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for graph in graphs(op):
@@ -60,9 +62,7 @@ def _narrow_buffers(graph: asc.GraphOp) -> None:
     """Turns f64 workspace and data into f32. The caller's own buffers cannot change."""
     for what, buffers in (("argument", graph.inputs), ("result", graph.outputs)):
         for number, buffer in enumerate(buffers):
-            if asc.dtype_of(buffer) == "f64":
-                message = f"{what} {number} is f64, which the {chip_of(graph).name} cannot compute with"
-                raise Error(message, graph, "export the model in f32, f16 or bf16")
+            refuse_f64(f"{what} {number}", asc.dtype_of(buffer), graph)
     for op in graph.body.block.ops:
         if isinstance(op, asc.WorkspaceOp | asc.DataOp) and asc.dtype_of(op.result) == "f64":
             if isinstance(op, asc.DataOp):

@@ -62,13 +62,13 @@ ERF_SHORT = (
     0.12837917, 0.34131098, 0.084583834, 0.007853962, 0.0031587135,
 )
 
-# 1 + erf(x) = 2 sigmoid(x p(x^2)); weighted error 8.3e-01
+# 1 + erf(x) = 2 sigmoid(x p(x^2)), in units of 2^-24 + 2^-24 (1 + erf(x)); weighted error 8.3e-01
 ERF_LOGIT = (
     2.25676, 0.20552732, -0.00036118436, -0.0012577317, 0.00018179027, -1.2371029e-05,
     3.4239034e-07,
 )
 
-# 1 + erf(x) = 2 sigmoid(x p(x^2)); weighted error 1.3e+00
+# 1 + erf(x) = 2 sigmoid(x p(x^2)), in units of 2^-24 + 2^-12 (1 + erf(x)); weighted error 1.3e+00
 ERF_LOGIT_SHORT = (
     2.2550912, 0.20977135, -0.003588382, -0.000199524, 1.48719955e-05,
 )

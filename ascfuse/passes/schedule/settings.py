@@ -59,7 +59,9 @@ class SetQueuePass(Step):
     argument: int | None = None
     """Only the copies of this buffer of the graph, counting the inputs and then the results from 0."""
     depth: int = 1
+    """How many tiles may wait in a queue at once."""
     buffers: int = 2
+    """How many buffers it has. With 2, a copy overlaps the work on the tile before."""
 
     def rewrite(self, template: asc.TemplateOp) -> bool:
         if not 1 <= self.depth <= self.buffers <= 8:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ascfuse.analysis.plan.steps import Compute, Fold, Loop, Place, Step
 from ascfuse.analysis.plan.tiles import Extents, Shape, Tile
-from ascfuse.sizes import Size, align, at_most, ceildiv, floordiv, maximum, minimum, total
+from ascfuse.sizes import Size, align, at_most, ceildiv, divisible, floordiv, maximum, minimum, product, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES, Chip
 
 BANK_BYTES = 2 * REPEAT_BYTES
@@ -110,6 +110,27 @@ class Buffers:
     def bytes(self, capacity: Extents) -> Size:
         """All the UB that is used, at most."""
         return self.padding + total(room.bytes(capacity) * count for room, count in self.rooms.items())
+
+    def linear_bytes(self, capacity: Extents, smallest: Extents, whole: Container[str]) -> Size:
+        """An upper bound of `bytes` that is linear in each tile size, as long as that is a multiple of its `smallest`.
+
+        Along the axes in `whole`, tiles have one size only.
+        """
+        bits: list[Size] = [8 * self.padding]
+        for room, count in self.rooms.items():
+            shape = room.shape
+            if shape == BLOCK or all(axis in whole for axis in shape.axes):
+                bits.append(8 * count * room.bytes(capacity))
+                continue
+            span = shape.span(capacity)
+            if all(axis in whole for axis, _ in shape.run):
+                span = align(span, shape.grain)
+            elif not divisible(shape.span(smallest), shape.grain) or [x for _, x in shape.run] != [1]:
+                span = span + shape.grain
+            own = product(capacity[axis] for axis in shape.outer) * span * room.bits
+            is_even = divisible(shape.elements(smallest) * room.bits, 8 * BANK_BYTES) and span == shape.pitch(capacity)
+            bits.append(count * (own + 8 * (align(room.spare, BANK_BYTES) + BANK_BYTES * (not is_even))))
+        return ceildiv(total(bits), 8)
 
     def layout(self, capacity: Extents, chip: Chip) -> Layout:
         """Places the slots so that few instructions meet a bank conflict.

@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from ascfuse.analysis.cost import Cost, Let
 from ascfuse.analysis.graph import axis_ops
 from ascfuse.analysis.plan import plan_of
-from ascfuse.analysis.plan.buffers import BANK_BYTES, BLOCK
 from ascfuse.analysis.plan.steps import Open
 from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
@@ -24,7 +23,6 @@ from ascfuse.sizes import (
     at_most,
     bounds,
     ceildiv,
-    divisible,
     floordiv,
     le,
     maximum,
@@ -168,25 +166,8 @@ class VectorTiler:
         return tiles
 
     def _bytes(self, tiles: dict[str, Size]) -> Size:
-        """An upper bound of the UB used that is linear in each open tile size, as long as that is whole granules."""
-        capacity = self.plan.geometry.extents(tiles)
-        bits: list[Size] = [8 * self.plan.buffers.padding]
-        for room, count in self.plan.buffers.rooms.items():
-            shape = room.shape
-            if shape == BLOCK or all(axis in self.plan.geometry.whole for axis in shape.axes):
-                bits.append(8 * count * room.bytes(capacity))
-                continue
-            span = shape.span(capacity)
-            if all(axis in self.plan.geometry.whole for axis, _ in shape.run):
-                span = align(span, shape.grain)
-            elif not divisible(shape.span(self.smallest), shape.grain) or [x for _, x in shape.run] != [1]:
-                span = span + shape.grain
-            own = product(capacity[axis] for axis in shape.outer) * span * room.bits
-            is_even = divisible(shape.elements(self.smallest) * room.bits, 8 * BANK_BYTES) and span == shape.pitch(
-                capacity
-            )
-            bits.append(count * (own + 8 * (align(room.spare, BANK_BYTES) + BANK_BYTES * (not is_even))))
-        return ceildiv(total(bits), 8)
+        geometry = self.plan.geometry
+        return self.plan.buffers.linear_bytes(geometry.extents(tiles), self.smallest, geometry.whole)
 
     def _starves(self, granules: dict[str, int]) -> bool:
         """Whether tiles this coarse would leave a large kernel too few cores to keep memory busy."""

@@ -24,7 +24,7 @@ from ascfuse.files import write_files
 from ascfuse.frontend.entry import keep_entry
 from ascfuse.passes.pipeline import PipelinePass
 from ascfuse.passes.runner import running
-from ascfuse.sizes import Size, product, substitute, symbols_in
+from ascfuse.sizes import product, symbols_in, value_of
 from ascfuse.target.chips import L2_STATES, chip_named
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ class Program:
         timing = sim.profile(self._source(), self.chip, signature, l2, _index_bound(launches), trace)
         facts = [self._facts(launch, symbols) for launch in launches]
         read, written = (
-            sum(_number(product(x.shape), symbols) * asc.element_bytes(x.dtype) for x in buffers)
+            sum(value_of(product(x.shape), symbols) * asc.element_bytes(x.dtype) for x in buffers)
             for buffers in (self.inputs, self.results)
         )
         return make_report(self.name, timing, chip_named(self.chip), l2, facts, read, written)
@@ -263,8 +263,8 @@ class Program:
             template=" + ".join(kernel.template for kernel in kernels),
             tiles={axis: size for kernel in kernels for axis, size in kernel.tiles.items()},
             stopped=kernels[-1].cut,
-            least_bytes=sum(min(_number(size, symbols) for size in pair) for x in work for pair in x.buffers),
-            flops=sum(_number(x.flops, symbols) for x in work),
+            least_bytes=sum(min(value_of(size, symbols) for size in pair) for x in work for pair in x.buffers),
+            flops=sum(value_of(x.flops, symbols) for x in work),
             cube_type=work[0].cube_type if work else "f16",
         )
 
@@ -273,12 +273,6 @@ def _dtypes(buffers: Sequence[Argument]) -> list[np.dtype]:
     from ascfuse.dialects.asc.numerics import DTYPES
 
     return [DTYPES[buffer.dtype] for buffer in buffers]
-
-
-def _number(size: Size, symbols: Mapping[str, int]) -> int:
-    value = substitute(size, symbols)
-    assert isinstance(value, int)
-    return value
 
 
 def _index_bound(launches: Sequence[backend.Launch]) -> int:

@@ -19,7 +19,6 @@ from xdsl.rewriter import Rewriter
 from ascfuse.analysis.graph import axis_sizes, chip_of, graphs, tensor_ops
 from ascfuse.analysis.signature import refuse_f64
 from ascfuse.dialects import asc
-from ascfuse.errors import Error
 from ascfuse.passes.legalize.emit import emit
 from ascfuse.passes.legalize.lower import lower
 from ascfuse.passes.legalize.read import read

@@ -38,10 +38,10 @@ class Access(NamedTuple):
     op: ViewOp
     moves: Sequence[tuple[Size, Size]]
     """The size and stride of each axis."""
-    count: Size
+    elements: Size
     first: Size
     last: Size
-    """The lowest and highest element touched, unless `count` is 0."""
+    """The lowest and highest element touched, unless `elements` is 0."""
 
 
 class Condition(NamedTuple):
@@ -66,7 +66,7 @@ def _sizes(scope: GraphOp | TemplateOp) -> dict[str, Size]:
 def _accesses(scope: GraphOp | TemplateOp) -> list[Access]:
     """Those that may touch something."""
     sizes = _sizes(scope)
-    return [x for op in scope.body.block.ops if isinstance(op, ViewOp) and (x := access_of(op, sizes)).count != 0]
+    return [x for op in scope.body.block.ops if isinstance(op, ViewOp) and (x := access_of(op, sizes)).elements != 0]
 
 
 def conditions(graph: GraphOp) -> Iterator[Condition]:
@@ -188,7 +188,7 @@ def _verify_pair(a: Access, b: Access) -> None:
     if stores == 1 and not (at_most(a.last + 1, b.first) or at_most(b.last + 1, a.first)):
         way_out = "load it in a later kernel" if place == "kernel" else "drop `shares_launch`"
         raise Error(f"one {place} cannot both store and load the same part of a buffer", b.op, way_out)
-    if stores == 2 and _surely(1, a.count) and _surely(1, b.count) and (_has_end_of(a, b) or _has_end_of(b, a)):
+    if stores == 2 and _surely(1, a.elements) and _surely(1, b.elements) and (_has_end_of(a, b) or _has_end_of(b, a)):
         raise Error(f"another store of this {place} writes some of the same elements", b.op)
 
 

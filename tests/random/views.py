@@ -39,6 +39,7 @@ def _box(draft, x):
     """A random box of `x`: as MLIR's offsets, sizes and steps, as its sizes alone, and as NumPy's index."""
     starts, dims, steps, index = [], [], [], []
     for size, dim in zip(x.shape, draft.dims(x), strict=True):
+        require(dim != 0)  # upstream's verifier takes no offset into an axis that it knows to be empty
         start, step, count = 0, 1, size
         if size and draft.chance(0.6):
             start = min(draft.random.choice((0, 0, 1, 2, 8, 16, size // 2, size - 1)), size - 1)

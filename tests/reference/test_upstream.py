@@ -57,6 +57,7 @@ def upstream_results(text, function, inputs):
 def read_memref(printed, type):
     parts = re.search(r"(?s)sizes = (\[.*?\]).*data =(.*)", printed).groups()
     shape, bits = (np.array(re.findall(r"-?\d+", part), np.int64) for part in parts)
+    bits = bits[: shape.prod()]  # an empty memref is printed with stray numbers
     return bits.astype(f"i{numpy_type(type).itemsize}").view(numpy_type(type)).reshape(shape)
 
 

@@ -30,7 +30,7 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """As `write_files`, but through a link, and straight into a device or a pipe."""
-    if path.exists() and not path.is_file():
+    if path.exists() and not (path.is_file() or path.is_dir()):
         path.write_bytes(_encoded(content))
     else:
         write_files(path.resolve().parent, {path.resolve().name: content})

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import calibration, handtuned, host, search, validation, vendor, workloads
+from benchmarks import calibration, compile_time, handtuned, host, search, validation, vendor, workloads
 from benchmarks.table import Options
 
 SECTIONS = {
@@ -16,7 +16,7 @@ SECTIONS = {
     "handtuned": ("Against Huawei's hand-tuned kernels", handtuned.run),
     "search": ("The cost model against a search", search.run),
     "tiling": ("Host tiling", host.run_tiling),
-    "compile": ("Compile time", host.run_compile),
+    "compile": ("Compile time", compile_time.run),
 }
 
 

@@ -97,6 +97,11 @@ def test_a_convolution_edited_past_what_the_cube_loads():
         ascfuse.compile(text.replace("pads <1, 1, 1, 1>", "pads <1, 1, 4096, 1>"))
 
 
+def test_a_pin_that_comes_too_late_is_not_ignored():
+    with pytest.raises(ascfuse.Error, match="tiled already"):
+        ascfuse.compile(stage(WORKLOADS / "add/large.mlir", TILED, False), tile_options={"tiles": "mt=8"})
+
+
 def test_a_chain_of_squares_ends():
     lets = "".join(f"asc.let a{i + 1} be <a{i} * a{i} * 2>\n" for i in range(100))
     header = f"asc.let a0 be <min(N, 9)> {lets} asc.choice aiv_only blocks <1> scratch <0> fits <1> cost <1>"

@@ -45,7 +45,8 @@ def parse(text: str, filename: str = "<input>", context: Context | None = None) 
     try:
         module = Parser(context or make_context(), text.removeprefix("\ufeff"), filename).parse_source()
     except ParseError as error:
-        raise Error(error.msg, str(error.span.get_location())) from None
+        message = "unexpected text" * error.msg.startswith(" ") + error.msg  # xDSL may give only " in some place"
+        raise Error(message, str(error.span.get_location())) from None
     verify(module)
     return module
 

@@ -53,6 +53,8 @@ class AutoTilePass(ModulePass):
                     _leave_to_host(graph, kernel, chip)
 
     def pin(self, graph: asc.GraphOp, untiled: list[asc.KernelOp]) -> None:
+        if (self.template or self.tiles) and graph.kernels and not untiled:
+            raise Error("this graph is tiled already, so nothing can be pinned", graph, "start from an earlier stage")
         if self.template and untiled:
             names = dict.fromkeys(template.sym_name.data for kernel in untiled for template in kernel.templates)
             if self.template not in names:

@@ -140,3 +140,20 @@ def test_empty_piece_alone_in_its_queue():
     }"""
     program = ascfuse.compile(text, tile_options={"template": "tiled"})
     assert program.run(np.ones((2, 0), np.float32))[0].tolist() == [[0, 0, 0]] * 2
+
+
+def test_tiles_shrink_below_a_block_along_several_transposed_axes():
+    t = "tensor<?x?x?xi8>"
+    maps = ", ".join(f"affine_map<(a, b, c) -> ({order})>" for order in ("b, c, a", "c, a, b", "a, b, c"))
+    text = f"""func.func @f(%x: {t}, %y: {t}, %z: {t}) -> {t} {{
+      %sum = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel", "parallel"]}}
+          ins(%x, %y : {t}, {t}) outs(%z : {t}) {{
+        ^bb0(%p: i8, %q: i8, %r: i8):
+          %0 = arith.addi %p, %q : i8
+          linalg.yield %0 : i8
+      }} -> {t}
+      return %sum : {t}
+    }}"""
+    program = ascfuse.compile(text, tile_options={"template": "tiled"})
+    x, y, z = program.random_inputs((5, 40, 33), (40, 33, 5), (33, 5, 40))
+    np.testing.assert_array_equal(program.run(x, y, z)[0], x.transpose(2, 0, 1) + y.transpose(1, 2, 0))

@@ -183,7 +183,7 @@ class VectorTiler:
         last = schedule.layout[-1] if schedule.layout else None
         views = [x for x in views if not any(set(x.axes) < set(other.axes) for other in views)]
         granules: dict[str, int] = {}
-        for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES):
+        for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES, 1):
             for axis in self.open:
                 needed = math.lcm(geometry.multiple.get(axis, 1), geometry.grain[axis] if axis == last else 1)
                 runs = [(x.bits // 8, dict(x.shape.run).get(axis)) for x in views]

@@ -97,6 +97,13 @@ def test_a_convolution_edited_past_what_the_cube_loads():
         ascfuse.compile(text.replace("pads <1, 1, 1, 1>", "pads <1, 1, 4096, 1>"))
 
 
+@pytest.mark.parametrize("size", ["131", "93"])
+def test_a_cube_kernel_edited_to_an_empty_axis(size):
+    text = stage(WORKLOADS / "linear_bias_gelu/dynamic.mlir", TILED - 1, False)
+    with pytest.raises(ascfuse.Error, match="which is always empty"):
+        ascfuse.compile(re.sub(rf"(?<=[<\[ ]){size}\b", "0", text))
+
+
 def test_a_pin_that_comes_too_late_is_not_ignored():
     with pytest.raises(ascfuse.Error, match="tiled already"):
         ascfuse.compile(stage(WORKLOADS / "add/large.mlir", TILED, False), tile_options={"tiles": "mt=8"})

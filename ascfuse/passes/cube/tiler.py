@@ -56,8 +56,10 @@ class CubeTiler:
         if sorted(self.inner) != sorted(self.p.tiled):
             names = ", ".join(f"@{axis}" for axis in self.p.tiled)
             raise Error(f"the cube needs exactly these axes split into tiles: {names}", template)
-        if empty := [axis for axis in (*self.p.m.axes, *self.p.n.axes) if self.p.sizes[axis] == 0]:
-            raise Error(f"@{empty[0]} is empty, so this kernel has nothing to compute", template, "delete it")
+        if empty := [
+            axis for axis in (*self.p.op.summed[1], *asc.axes_of(self.p.op.result)) if self.p.sizes[axis] == 0
+        ]:
+            raise Error(f"the cube cannot run over @{empty[0]}, which is always empty", template)
         self.pinned = {axis: op.size.data for axis, op in self.inner.items() if op.size}
         self.epilogue = None if self.p.direct_store else Epilogue(self.p, chip)
         self.table: list[Candidate] = []

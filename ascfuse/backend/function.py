@@ -29,7 +29,6 @@ QUALIFIERS = {
     "aic_only": 'extern "C" __global__ __cube__',
     # Cores that wait for each other must all be scheduled at once.
     "mix_aiv_1_0": 'extern "C" __schedmode__(1) __global__ __mix__(0, 1)',
-    "mix_aic_1_1": 'extern "C" __schedmode__(1) __global__ __mix__(1, 1)',
     "mix_aic_1_2": 'extern "C" __schedmode__(1) __global__ __mix__(1, 2)',
 }
 

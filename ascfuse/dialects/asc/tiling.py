@@ -15,7 +15,7 @@ from ascfuse.dialects.asc.syntax import AscOp
 from ascfuse.dialects.asc.tensor_ops import require
 from ascfuse.sizes import Expr, Size, bounds, known_multiple, substitute, symbol
 
-TASK_TYPES = ("aiv_only", "mix_aiv_1_0", "aic_only", "mix_aic_1_1", "mix_aic_1_2")
+TASK_TYPES = ("aiv_only", "mix_aiv_1_0", "aic_only", "mix_aic_1_2")
 
 
 @irdl_op_definition

@@ -106,6 +106,19 @@ class Product:
         return Side((inner,), transposed)
 
     @property
+    def loops(self) -> tuple[str, ...]:
+        """The looped axes, in the order of the cube's one nest."""
+        return (
+            *self.batch,
+            *self.b_batch,
+            *self.n.axes,
+            *self.a_batch,
+            *self.m.axes,
+            *self.sums,
+            *filter(None, [self.k]),
+        )
+
+    @property
     def tiled(self) -> tuple[str, ...]:
         """The axes that are cut into tiles."""
         return self.m.axes + self.n.axes + ((self.k,) if self.k else ())

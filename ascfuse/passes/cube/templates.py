@@ -88,9 +88,8 @@ def _absorb(op: asc.CubeOp, chain: list[Operation]) -> None:
 
 
 def _schedule(p: Product) -> None:
-    """Lists the loops in the order of the cube's one nest."""
     lists = Lists(p.template)
-    lists.loops = [*p.batch, *p.b_batch, *p.n.axes, *p.a_batch, *p.m.axes, *p.sums, *filter(None, [p.k])]
+    lists.loops = list(p.loops)
     whole = [axis for axis in p.sizes if axis not in lists.loops]
     lists.vectorized = [lists.split(axis, "tile", None)[1] for axis in p.tiled] + whole
     lists.save()

@@ -52,10 +52,14 @@ def _pick(index: Size, table: Sequence[Size]) -> Size:
 class CubeTiler:
     def __init__(self, template: asc.TemplateOp, chip: Chip) -> None:
         self.p, self.chip = Product(template), chip
-        self.inner = schedule_of(template).tiles
+        schedule = schedule_of(template)
+        self.inner = schedule.tiles
         if sorted(self.inner) != sorted(self.p.tiled):
             names = ", ".join(f"@{axis}" for axis in self.p.tiled)
             raise Error(f"the cube needs exactly these axes split into tiles: {names}", template)
+        if schedule.loops != self.p.loops or schedule.block:
+            names = ", ".join(f"@{axis}" for axis in self.p.loops)
+            raise Error(f"the cube loops over {names} in this order, and deals its tiles itself", template)
         if empty := [
             axis for axis in (*self.p.op.summed[1], *asc.axes_of(self.p.op.result)) if self.p.sizes[axis] == 0
         ]:

@@ -80,3 +80,23 @@ asc.graph @g(%x: !asc.buffer<[4, 4], f32>) -> (%y: !asc.buffer<[4], f32>) {
     }
   }
 }
+
+// -----
+
+asc.graph @g(%x: !asc.buffer<[4, 4], f32>) -> (%y: !asc.buffer<[4], f32>) {
+  asc.kernel @k0 {
+    // expected-error @+1 {{the cube loops over @m, @k in this order}}
+    asc.template @base loops [@kT, @mT] vectorized [@mt, @kt] {
+      asc.axis @m original size <4>
+      asc.axis @k original size <4>
+      asc.axis @mT tile_outer of [@m]
+      asc.axis @mt tile_inner of [@m]
+      asc.axis @kT tile_outer of [@k]
+      asc.axis @kt tile_inner of [@k]
+      %a = asc.load %x strides <4, 1> : !asc.tensor<[@m, @k], f32>
+      %b = asc.load %x strides <1> : !asc.tensor<[@k], f32>
+      %c = asc.matmul %a, %b over [@k] : !asc.tensor<[@m], f32>
+      asc.store %c, %y strides <1>
+    }
+  }
+}

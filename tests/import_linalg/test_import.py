@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from xdsl.dialects.builtin import ModuleOp
 
+import ascfuse
 from ascfuse.frontend import make_context, parse
 from ascfuse.passes.import_linalg import ConvertLinalgToAscPass
 from ascfuse.reference import evaluate
@@ -178,7 +179,11 @@ def test_arithmetic_on_sizes_that_may_be_negative(op):
       return %0 : i64
     }}""")
     for size in range(8):
-        check(function, [np.zeros(size, np.float32)])
+        if op == "divui" and size < 3:  # the quotient may be a shape, as a convolution's is, so the host checks it
+            with pytest.raises(ascfuse.Error, match="divided as unsigned cannot be negative"):
+                check(function, [np.zeros(size, np.float32)])
+        else:
+            check(function, [np.zeros(size, np.float32)])
 
 
 def test_slices_at_offsets_from_data():

@@ -157,3 +157,29 @@ def test_tiles_shrink_below_a_block_along_several_transposed_axes():
     program = ascfuse.compile(text, tile_options={"template": "tiled"})
     x, y, z = program.random_inputs((5, 40, 33), (40, 33, 5), (33, 5, 40))
     np.testing.assert_array_equal(program.run(x, y, z)[0], x.transpose(2, 0, 1) + y.transpose(1, 2, 0))
+
+
+def test_narrow_column_joined_along_an_axis_that_no_value_has():
+    text = """func.func @f(%x: tensor<99x12xi8>, %y: tensor<99x1xi8>) -> tensor<99x13xi8> {
+      %z = tensor.concat dim(1) %x, %y : (tensor<99x12xi8>, tensor<99x1xi8>) -> tensor<99x13xi8>
+      return %z : tensor<99x13xi8>
+    }"""
+    program = ascfuse.compile(text, tile_options={"template": "tiled"})
+    inputs = program.random_inputs()
+    np.testing.assert_array_equal(program.run(*inputs)[0], np.hstack(inputs))
+
+
+def test_reduction_over_the_outer_axis_of_wide_rows():
+    text = """asc.graph @f(%x: !asc.buffer<[512, 2048], f32>) -> (%y: !asc.buffer<[], f32>) {
+      asc.kernel @k { asc.template @t loops [@mT] vectorized [@mt, @n] {
+      asc.axis @m original size <512>
+      asc.axis @n original size <2048>
+      asc.axis @mT tile_outer of [@m]
+      asc.axis @mt tile_inner of [@m]
+      %0 = asc.load %x strides <2048, 1> : !asc.tensor<[@m, @n], f32>
+      %1 = asc.reduce max %0 over [@n] : !asc.tensor<[@m], f32>
+      %2 = asc.reduce sum %1 over [@m] : !asc.tensor<[], f32>
+      asc.store %2, %y strides <>
+    } } }"""
+    x = np.arange(512 * 2048, dtype=np.float32).reshape(512, 2048) % 4099
+    assert ascfuse.compile(text).run(x)[0] == x.max(1).sum()

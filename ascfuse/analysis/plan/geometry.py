@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.ir import Operation
 
+from ascfuse.analysis.graph import whole_axes
 from ascfuse.analysis.plan.tiles import Extents, Shape
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.analysis.traffic import typical
@@ -35,9 +36,9 @@ class Geometry:
         self.multiple: dict[str, int] = {}
         """What the plan needs an open tile size to be a multiple of."""
         self.grain = dict.fromkeys(schedule.layout, 8)
-        # An operand of an elementwise op may be spread over the result's axes in its own type.
+        # An operand may be spread, in its own type, over the result's axes or over its piece of a concat.
         held = {
-            (asc.axes_of(op.results[0]), asc.dtype_of(value))
+            (asc.axes_of(op.results[0]) + whole_axes(op), asc.dtype_of(value))
             for op in ops
             for value in (*op.results, *(op.operands if isinstance(op, asc.ElementwiseOp) else ()))
         }
@@ -77,8 +78,8 @@ class Geometry:
         if axis in self.whole:
             return divisible(self.whole[axis], multiple)
         tile = self.schedule.tiles.get(axis)
-        if tile is None or self.schedule.block.get(axis, tile) is not tile:
-            return False
+        if tile is None or self.schedule.block.get(axis, tile) is not tile or axis != self.schedule.layout[-1]:
+            return False  # along an outer axis, the least tile would be that many whole rows
         return divisible(self.schedule.sizes[axis], multiple) and self.require_capacity(axis, multiple)
 
     def require_capacity(self, axis: str, multiple: int) -> bool:

@@ -42,7 +42,7 @@ def shuffle(scope: Scope, src: Value, shape: Shape, how: Permutation | None = No
 def _is_transposition(scope: Scope, src: Shape, dst: Shape) -> bool:
     if sorted(src.axes) != sorted(dst.axes) or [stride for _, stride in src.run + dst.run] != [1, 1]:
         return False
-    if not src.run or not dst.run or src.run == dst.run or not set(scope.geometry.schedule.tiles) <= set(src.axes):
+    if not src.run or not dst.run or src.run == dst.run or not set(scope.geometry.schedule.layout) <= set(src.axes):
         return False  # a small view is not worth constraining the tiles for
     if any(at_most(scope.geometry.schedule.sizes.get(axis, 0), SQUARE - 1) for axis, _ in src.run + dst.run):
         return False

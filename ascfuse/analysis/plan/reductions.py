@@ -54,8 +54,8 @@ def reduce(scope: Scope, kind: str, src: Value, over: Sequence[str]) -> Value:
 
     def is_worth_shrinking(axis: str) -> bool:
         """`BlockReduce*` takes one call if rows are whole repeats, and else two for each row."""
-        is_long = at_most(LONG_ROW, geometry.whole.get(axis, 0)) or (
-            axis in geometry.schedule.tiles and not at_most(geometry.schedule.sizes[axis], LONG_ROW)
+        is_long = at_most(4 * LONG_ROW, geometry.whole.get(axis, 0)) or (
+            axis in geometry.schedule.tiles and not at_most(geometry.schedule.sizes[axis], 4 * LONG_ROW)
         )
         return geometry.require_multiple(axis, lanes) or is_long
 

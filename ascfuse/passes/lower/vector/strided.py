@@ -102,6 +102,7 @@ class _Call:
             b.call("ResetMask")
 
     def across_rows(self, rows: Dim, outer: Sequence[Dim]) -> None:
+        assert all(stride % self.block == 0 for stride in rows.strides if isinstance(stride, int))
         strides = self.params([floordiv(stride, self.block) for stride in rows.strides])
         with (
             self.site.loops([dim.extent for dim in outer]) as indices,

@@ -92,7 +92,7 @@ def _scheduled(template: asc.TemplateOp, suffix: str, chip: Chip, barriers: bool
 
     def made(shape: Shape) -> Case:
         shape.schedule(copy := copy_template(template))
-        fits = shape.always_fits and (not shape.doubtful or _planner_agrees(copy, chip))
+        fits = shape.always_fits and _planner_agrees(copy, chip)
         return Case(shape.name + suffix, copy, chip, fits)
 
     MergeAxisPass().apply_to(template)

@@ -11,8 +11,6 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from xdsl.ir import Operation
-
 from ascfuse.analysis.dealing import SHORTEST_RUN, AxisClass, axis_classes, worth_dealing
 from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_ops, whole_axes
 from ascfuse.analysis.stages import stages_of
@@ -37,9 +35,6 @@ FULL_TILE = 16384
 LEAST_BYTES = 8
 """The UB that each element of a tile takes in the simplest of kernels."""
 
-SHUFFLE_GROWTH = 32
-"""Narrow rows are copied and shuffled this many at a time."""
-
 MAX_TILED = 3
 SMALL_TILE = 512
 """Inner axes that span no more elements than this are not worth tiling."""
@@ -60,9 +55,7 @@ class Shape(NamedTuple):
     """An axis that is among the loops too is tiled."""
     dealt: tuple[str, ...]
     always_fits: bool
-    """By estimate."""
-    doubtful: bool
-    """Whether shuffles in UB could take so much more than the estimate that only the planner can tell."""
+    """By an estimate, which the planner has yet to confirm."""
 
     def schedule(self, template: asc.TemplateOp) -> None:
         """Makes the steps that give a template this shape."""
@@ -183,17 +176,7 @@ class Cases:
         layout = tuple(axis for axis in self.order if axis in whole or axis in tiled)
         loops = self.loop_order([axis for axis in self.order if axis not in whole], layout, dealt)
         fits = self.surely_fits(whole, tiled)
-        margin = SHUFFLE_GROWTH if set(whole) - self.units else 4
-        tight = margin * self.footprint.bytes(self.smallest_tile(whole, tiled)) > self.chip.usable_ub_bytes
-        doubtful = fits and tight and any(self.is_shuffled(op, layout, whole) for op in self.ops)
-        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), fits, doubtful)
-
-    def is_shuffled(self, op: Operation, layout: Sequence[str], whole: Collection[str]) -> bool:
-        """Whether an op may move data within UB: a join, a gather, or a copy of anything but plain, long rows."""
-        if not isinstance(op, asc.LoadOp | asc.StoreOp):
-            return isinstance(op, asc.GatherOp) or bool(whole_axes(op))
-        last = [axis for axis in layout if axis in op.stride_of and axis not in self.units][-1:]
-        return any(op.stride_of[x] != 1 or (x in whole and typical(self.sizes[x]) % 32) for x in last)
+        return Shape(name, loops, layout, tuple(x for x in loops if x in dealt.axes), fits)
 
     @functools.cached_property
     def spaces(self) -> list[list[str]]:

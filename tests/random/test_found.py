@@ -1,5 +1,7 @@
 """Small forms of the faults that random programs have found."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -183,3 +185,9 @@ def test_reduction_over_the_outer_axis_of_wide_rows():
     } } }"""
     x = np.arange(512 * 2048, dtype=np.float32).reshape(512, 2048) % 4099
     assert ascfuse.compile(text).run(x)[0] == x.max(1).sum()
+
+
+def test_fallback_when_whole_rows_are_just_too_large():
+    program = ascfuse.compile(Path(__file__).with_name("just_too_large.mlir"))
+    inputs = program.random_inputs()
+    np.testing.assert_array_equal(program.run(*inputs)[0], program.reference(*inputs)[0])

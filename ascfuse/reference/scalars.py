@@ -115,7 +115,7 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
         return np.asarray(np.sin(widened(operands[0]))), np.asarray(np.cos(widened(operands[0])))
     if name == "arith.constant":
         return (_constant(op, dtype),)
-    if name == "arith.sitofp" and _is_size(op.operands[0]):
+    if name == "arith.sitofp" and _is_dynamic_count(op):
         return (np.asarray(operands[0], np.float64),)
     if name == "arith.divf" and (count := _overflowed_count(op)):
         return (np.asarray(widened(operands[0]) / count),)
@@ -139,20 +139,36 @@ def _is_size(value: SSAValue) -> bool:
     return owner.name == "tensor.dim" or (bool(operands) and all(map(_is_size, operands)))
 
 
+def _sum_divided_by(divisor: SSAValue, op: Operation) -> tuple[SSAValue, SSAValue] | None:
+    """The tensors before and after a sum, if the op divides that sum by `divisor`."""
+    if op.name != "arith.divf" or op.operands[1] is not divisor or not isinstance(op.operands[0], BlockArgument):
+        return None
+    user = op.parent_op()
+    if not user or not structured(user):
+        return None
+    result = user.operands[op.operands[0].index]
+    if not isinstance(result.owner, Operation) or not (summing := structured(result.owner)) or not summing.inputs:
+        return None
+    is_sum = "reduction" in summing.iterators and any(x.name == "arith.addf" for x in summing.body.ops)
+    return (summing.inputs[0], result) if is_sum else None
+
+
+def _is_dynamic_count(op: Operation) -> bool:
+    """Whether a cast only makes the count of a mean."""
+    (count,) = op.results
+    return _is_size(op.operands[0]) and all(_sum_divided_by(count, use.operation) for use in count.uses)
+
+
 def _overflowed_count(op: Operation) -> int:
     """The number of terms, if the op divides a sum by what an exporter has made of it in f16: infinity. Else 0."""
-    total, divisor = op.operands
-    if not isinstance(divisor.owner, arith.ConstantOp) or not isinstance(total, BlockArgument):
+    divisor = op.operands[1]
+    if not isinstance(divisor.owner, arith.ConstantOp) or numpy_type(divisor.type) != np.float16:
         return 0
-    user = total.block.parent_op() if numpy_type(divisor.type) == np.float16 else None
-    if not user or not structured(user) or _constant(divisor.owner, numpy_type(divisor.type)).ravel()[0] != np.inf:
+    tensors = _sum_divided_by(divisor, op)
+    if not tensors or _constant(divisor.owner, np.dtype(np.float16)).ravel()[0] != np.inf:
         return 0
-    result = user.operands[total.index]
-    if not isinstance(result.owner, Operation) or not (summing := structured(result.owner)) or not summing.inputs:
-        return 0
-    terms, sums = (math.prod(n for n in shape_of(x) if n >= 0) for x in (summing.inputs[0], result))
-    is_sum = "reduction" in summing.iterators and any(x.name == "arith.addf" for x in summing.body.ops)
-    return terms // sums if is_sum and terms >= 65520 * sums > 0 else 0
+    terms, sums = (math.prod(n for n in shape_of(x) if n >= 0) for x in tensors)
+    return terms // sums if terms >= 65520 * sums > 0 else 0
 
 
 def _as_type(value: Any, dtype: np.dtype) -> np.ndarray:

@@ -40,3 +40,10 @@ def test_other_types_divide_by_infinity(dtype, infinity):
     program = ascfuse.compile(text.replace("f16", dtype).replace("0x7C00", infinity))
     x = np.full((2, 70001), 3, DTYPES[dtype])
     assert program.run(x)[0].tolist() == program.reference(x)[0].tolist() == [0, 0]
+
+
+def test_any_other_cast_of_a_size_rounds():
+    text = MEAN.replace("COUNT", "?").replace("DIVISOR", DIVISORS["?"]).replace("arith.divf", "arith.subf")
+    program = ascfuse.compile(text)
+    x = np.ones((2, 4097), np.float16)
+    assert program.run(x)[0].tolist() == program.reference(x)[0].tolist() == [4097 - 4096] * 2

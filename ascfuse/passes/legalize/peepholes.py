@@ -97,7 +97,7 @@ class Peepholes:
         if dtype not in FLOATS:
             return x if x.dtype == dtype else self.graph.make("resize", (x,), dtype, unsigned)
         if x.kind == "size" and x.dtype == "i64":
-            return self.graph.node("size", (), REAL, (), x.attr)  # the count of an f16 mean must not be rounded
+            return narrow(self.graph.node("size", (), REAL, (), x.attr), dtype)
         return narrow(self.graph.make("float", (x,), REAL, unsigned), dtype)
 
     def _to_integer(self, x: Node, dtype: str, unsigned: bool) -> Node:
@@ -148,10 +148,15 @@ class Peepholes:
     def _on_div(self, x: Node, y: Node) -> Node | None:
         if x.dtype != REAL or x.value is not None:
             return None
-        if y.value == math.inf and x.kind == "reduce" and x.attr[0] == "sum":
+        # PyTorch divides a sum by its true count, which its exporter rounds to the sum's type.
+        is_sum = x.kind == "reduce" and x.attr[0] == "sum"
+        if is_sum and y.kind == "narrow" and y.args[0].kind == "size":
+            y = y.args[0]
+            return x * (1 / y) if x.axes and not self.demand.sharp else x / y
+        if is_sum and y.value == math.inf:
             count = product(self.graph.sizes[axis] for axis in x.attr[1])
             is_f16 = dtype_of(self.graph.at.results[0]) == "f16"
-            if is_f16 and isinstance(count, int) and count >= F16_OVERFLOW:  # an exporter has rounded a mean's count
+            if is_f16 and isinstance(count, int) and count >= F16_OVERFLOW:
                 return x / count
         if y.value is not None:
             worthwhile = not self.demand.sharp and x.kind != "reduce"

@@ -141,12 +141,13 @@ def _is_size(value: SSAValue) -> bool:
 
 def _sum_divided_by(divisor: SSAValue, op: Operation) -> tuple[SSAValue, SSAValue] | None:
     """The tensors before and after a sum, if the op divides that sum by `divisor`."""
-    if op.name != "arith.divf" or op.operands[1] is not divisor or not isinstance(op.operands[0], BlockArgument):
+    total = op.operands[0]
+    if op.name != "arith.divf" or op.operands[1] is not divisor or not isinstance(total, BlockArgument):
         return None
     user = op.parent_op()
     if not user or not structured(user):
         return None
-    result = user.operands[op.operands[0].index]
+    result = user.operands[total.index]
     if not isinstance(result.owner, Operation) or not (summing := structured(result.owner)) or not summing.inputs:
         return None
     is_sum = "reduction" in summing.iterators and any(x.name == "arith.addf" for x in summing.body.ops)

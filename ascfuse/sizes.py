@@ -9,7 +9,7 @@ subtract from 1 for "not". Divisors are never negative, and dividing by 0 divide
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 Bound: TypeAlias = int | float
@@ -285,6 +285,14 @@ def select(condition: Size, a: Size, b: Size) -> Size:
     (low, high), (least, most) = bounds(a), bounds(b)
     multiple = math.gcd(known_multiple(a), known_multiple(b))
     return _apply("select", (condition, a, b), min(low, least), max(high, most), multiple)
+
+
+def pick(index: Size, table: Sequence[Size]) -> Size:
+    """`table[index]`, for an index that may be known only to the host."""
+    value = table[-1]
+    for place in reversed(range(len(table) - 1)):
+        value = select(le(index, place), table[place], value)
+    return value
 
 
 @overload

@@ -8,7 +8,6 @@ allow, innermost axis first, and evened out so that no core or tile is left with
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from ascfuse.analysis.cost import Cost, Let
 from ascfuse.analysis.graph import axis_ops
@@ -28,8 +27,8 @@ from ascfuse.sizes import (
     maximum,
     minimum,
     mod,
+    pick,
     product,
-    select,
     total,
 )
 from ascfuse.target.chips import BLOCK_BYTES, MAX_BLOCKS, Chip
@@ -43,10 +42,6 @@ TILE_CYCLES = 300
 def root(x: Size) -> Size:
     """Nearly the square root, up to 48: the least of three tangents."""
     return minimum(1 + floordiv(x, 4), minimum(3 + floordiv(x, 12), 10 + floordiv(x, 40)))
-
-
-def _pick(options: Sequence[int], index: Size) -> Size:
-    return select(index, _pick(options[1:], index - 1), options[0]) if len(options) > 1 and index != 0 else options[0]
 
 
 class VectorTiler:
@@ -73,7 +68,7 @@ class VectorTiler:
         chip, schedule, plan = self.chip, self.schedule, self.plan
         if self.work is None:
             self.work = let("work", self.cost.work(let))
-        more_cores, more_depth = _pick(CORES, mod(candidate, len(CORES))), _pick(DEPTHS, candidate // len(CORES))
+        more_cores, more_depth = pick(mod(candidate, len(CORES)), CORES), pick(candidate // len(CORES), DEPTHS)
         start = round(chip.block_start_us * chip.clock_mhz)
         guess = minimum(root(let("starts", floordiv(self.work, start))), chip.vector_cores)
         cores = minimum(ceildiv(guess * more_cores, 4), chip.vector_cores) if schedule.block else 1
@@ -114,7 +109,7 @@ class VectorTiler:
         return 0, f"needs {bounds(blocks)[0]} blocks, and may have {most}" + " at a barrier" * bool(plan.exchanges)
 
     def _is_filled(self) -> Size:
-        """Only loops can skip an empty axis. (A piece of a concat may be empty, and so may a gather's range.)"""
+        """Only loops can skip an empty axis, though a piece of a concat may be empty."""
         ops = self.template.body.block.ops
         pieces = {axis for op in ops if isinstance(op, asc.ConcatOp) for axis in op.along.data}
         reduced = {axis for op in ops if isinstance(op, asc.ReduceOp) for axis in op.over.data}
@@ -146,8 +141,8 @@ class VectorTiler:
         by_tile = [axis for axis in self.open if schedule.block.get(axis)]
         for axis in self.open:
             granule, size = self.granule[axis], schedule.sizes[axis]
-            one = let("bytes", self._bytes(tiles))
-            slope = self._bytes({**tiles, axis: 2 * granule}) - self._bytes(tiles)
+            used = self._bytes(tiles)
+            one, slope = let("bytes", used), self._bytes({**tiles, axis: 2 * granule}) - used
             most = let("most", 1 + floordiv(maximum(self.chip.usable_ub_bytes - one, 0), let("slope", slope)))
             dealt = let("dealt", product(self._units(x, tiles, let) for x in schedule.block if x != axis))
             others = let("others", product(self._trips(x, tiles, let) for x in schedule.loops if x != axis))

@@ -15,7 +15,7 @@ from ascfuse.passes.auto_tile.tiler import Tiling
 from ascfuse.passes.cube.epilogue import Epilogue
 from ascfuse.passes.cube.geometry import Geometry, Tile
 from ascfuse.passes.cube.product import FRACTAL, MAX_STORE_PITCH, Product
-from ascfuse.sizes import Size, align, ceildiv, divisible, eq, le, maximum, minimum, product, select
+from ascfuse.sizes import Size, align, ceildiv, divisible, eq, le, maximum, minimum, pick, product, select
 from ascfuse.target.chips import KIB, Chip
 from ascfuse.target.instructions import MMAD_DEPTH
 
@@ -40,13 +40,6 @@ def _candidates(cores: int, static: bool) -> list[Candidate]:
         small = itertools.product((128, 64, 32, 16), (cores, cores * 2 // 3, cores // 3, cores // 6, 1))
         found += [Candidate(256, columns, count, 512) for columns, count in small]
     return list(dict.fromkeys(found))
-
-
-def _pick(index: Size, table: Sequence[Size]) -> Size:
-    value = table[-1]
-    for place in reversed(range(len(table) - 1)):
-        value = select(le(index, place), table[place], value)
-    return value
 
 
 class CubeTiler:
@@ -78,7 +71,7 @@ class CubeTiler:
             limits = self.table[candidate]
         else:
             columns = zip(Candidate._fields, zip(*self.table, strict=True), strict=True)
-            limits = Candidate(*(let(f"most_{name}", _pick(candidate, values)) for name, values in columns))
+            limits = Candidate(*(let(f"most_{name}", pick(candidate, values)) for name, values in columns))
         tiles = self.cut(p.n.axes, limits.columns, let)
         tiles |= self.cut(p.m.axes, self.even_rows(tiles, limits, let), let)
         tile = Tile(p, tiles, chip, let)

@@ -16,7 +16,7 @@ from ascfuse.analysis.plan import steps as s
 from ascfuse.analysis.plan.tiles import Shape, Value
 from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, align, divisible, floordiv, maximum, minimum, product, total
+from ascfuse.sizes import Expr, Size, align, ceildiv, divisible, floordiv, le, maximum, minimum, mod, product, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES, Chip
 from ascfuse.target.copies import copy_cost
 from ascfuse.target.instructions import INSTRUCTIONS
@@ -119,10 +119,9 @@ class Cost:
         if body.rates:
             self.bodies.append(body)
 
-    def _add(self, pipe: int, rate: float, axes: Iterable[str] = ()) -> None:
-        """Adds `rate` cycles for each point of some axes of the tile."""
+    def _add(self, pipe: int, rate: float, axes: Iterable[str] = (), factor: Size = 1) -> None:
+        """Adds `rate` cycles for each point of some axes of the tile, times what only the host may know."""
         tiled: list[str] = []
-        factor: Size = 1
         for axis in axes:
             while axis in self.geometry.shrunk:
                 axis, by = self.geometry.shrunk[axis]
@@ -142,6 +141,13 @@ class Cost:
             span = shape.span(self.geometry.whole)
             return span if isinstance(span, int) else None
         return None
+
+    def _length(self, axis: str) -> Size:
+        """All of an axis, whatever its tiles."""
+        if axis in self.geometry.shrunk:
+            longer, by = self.geometry.shrunk[axis]
+            return ceildiv(self._length(longer), by)
+        return self.geometry.whole[axis] if axis in self.geometry.whole else self.plan.schedule.sizes[axis]
 
     def _flat(self, name: str, value: Value, bits: int | None = None) -> None:
         """One call over a whole tile, padding included."""
@@ -193,6 +199,8 @@ class Cost:
                 self._flat("TransDataTo5HD", step.dst, 2 * step.dst.bits)
             case s.ReduceRows() if step.instruction.startswith("Block"):
                 self._flat(step.instruction, step.src)
+                if not divisible(self._length(step.src.axes[-1]), REPEAT_BYTES // 4):
+                    self._add(VECTOR, 2 * INSTRUCTIONS[step.instruction].overhead, step.src.shape.outer)
             case s.ReduceRows():
                 self._add(VECTOR, INSTRUCTIONS[step.instruction].overhead)
                 self._add(VECTOR, INSTRUCTIONS[step.instruction].wide_cycles, step.dst.axes)
@@ -239,8 +247,18 @@ class Cost:
             self._add(MEMORY, charged / bursts * per_byte, outer)
             return
         gaps = abs(shape.run[-1][1]) if shape.run and isinstance(shape.run[-1][1], int) else 1
-        waste = 0 if is_aligned else chip.line_bytes
-        self._add(pipe, chip.vector_burst_cycles + waste / chip.vector_copy_rate, outer)
+        wastes, is_apart = int(not is_aligned), 1
+        if len(inside) == 1 and isinstance(length := self._length(inside[0]), Expr):
+            is_ragged = le(1, mod(length * size, BLOCK_BYTES))
+            is_short = le(length * size, chip.line_bytes)
+            if outer and strides[outer[-1]] == length and not transfer.indexed:
+                is_apart = maximum(is_ragged, 1 - is_short)
+                wastes *= is_apart
+            if pipe == STORE:
+                self._add(pipe, size / 2, shape.axes, is_ragged * is_short)
+        self._add(pipe, chip.vector_burst_cycles, outer, is_apart)
+        self._add(pipe, chip.line_bytes / chip.vector_copy_rate, outer, wastes)
         self._add(pipe, size * gaps / chip.vector_copy_rate, shape.axes)
-        self._add(MEMORY, (waste + 8) * per_byte, outer)
+        self._add(MEMORY, chip.line_bytes * per_byte, outer, wastes)
+        self._add(MEMORY, 8 * per_byte, outer, is_apart)
         self._add(MEMORY, size * gaps * per_byte, shape.axes)

@@ -30,12 +30,12 @@ def joined(g):
 
 # For each graph: its axes, what it computes, and the templates that it gets. Sizes in capitals are dynamic.
 GRAPHS = {
-    "bias": ("m=M n=N", lambda g: [g.op("add", g.input("mn"), g.input("n"))], "tiled"),
-    "softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "n")], "full_load tiled split"),
-    "column softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "m")], "full_load tiled split"),
-    "scattered sum": ("m=M p=P n=N", lambda g: [g.reduce("sum", g.input("mpn"), "mn")], "full_load tiled split"),
-    "argmax": ("m=M n=N", lambda g: [g.reduce("argmax", g.input("mn"), "n")], "full_load tiled split"),
-    "weight gradient": ("m=M n=N", weight_gradient, "full_load tiled split"),
+    "bias": ("m=M n=N", lambda g: [g.op("add", g.input("mn"), g.input("n"))], "tiled narrow"),
+    "softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "n")], "full_load tiled split narrow"),
+    "column softmax": ("m=M n=N", lambda g: [softmax(g, g.input("mn"), "m")], "full_load tiled split narrow"),
+    "scattered sum": ("m=M p=P n=N", lambda g: [g.reduce("sum", g.input("mpn"), "mn")], "full_load tiled split narrow"),
+    "argmax": ("m=M n=N", lambda g: [g.reduce("argmax", g.input("mn"), "n")], "full_load tiled split narrow"),
+    "weight gradient": ("m=M n=N", weight_gradient, "full_load tiled split narrow"),
     "narrow rows": ("m=M n=3", lambda g: [softmax(g, g.input("mn"), "n")], "full_load full_load_dense"),
     "two transposes": (
         "m=M p=P n=N",
@@ -61,7 +61,11 @@ GRAPHS = {
         "tiled full_load_offsets tiled_offsets split_offsets",
     ),
     "rotary": ("m=M n=42 p=21", rotary, "tiled"),
-    "gather": ("m=M n=N p=P", lambda g: [g.gather("mn", "n", g.input("mp", "i32"))], "tiled tiled_resident"),
+    "gather": (
+        "m=M n=N p=P",
+        lambda g: [g.gather("mn", "n", g.input("mp", "i32"))],
+        "tiled narrow tiled_resident narrow_resident",
+    ),
 }
 
 
@@ -144,4 +148,26 @@ def test_a_template_fits_where_shuffles_take_much_ub(sizes, compute):
 def test_only_a_template_with_a_barrier_is_a_mixed_task():
     templates = after(build("softmax"), f"{GENERATE},asc-auto-tile").kernels[0].templates
     tasks = {template.sym_name.data: choice_of(template).task.data for template in templates}
-    assert tasks == {"full_load": "aiv_only", "tiled": "aiv_only", "split": "mix_aiv_1_0"}
+    assert tasks == {"full_load": "aiv_only", "tiled": "aiv_only", "split": "mix_aiv_1_0", "narrow": "aiv_only"}
+
+
+@pytest.mark.parametrize("rows, columns, template", [(9000, 3, "narrow"), (2000, 77, "narrow"), (300, 4096, "tiled")])
+def test_the_host_takes_the_narrow_template_for_short_ragged_rows(rows, columns, template):
+    g = build("bias")
+    program, inputs = ascfuse.compile(str(g)), inputs_for(g.graph, M=rows, N=columns)
+    assert program.profile(*(x.shape for x in inputs)).kernels[0].facts.template == template
+    assert_same(program.run(*inputs), g, inputs)
+
+
+@pytest.mark.parametrize("shape", [(5000, 1, 1), (700, 8, 16), (300, 17, 3), (3, 200, 130)])
+def test_short_dynamic_axes_leave_the_tile_to_those_outside(shape):
+    g = Graph("g")
+    for axis in "mpn":
+        g.axis(axis, axis.upper())
+    g.output(g.op("add", g.input("mpn"), g.input("p")))
+    program = ascfuse.compile(str(g), tile_options={"template": "tiled"})
+    inputs = inputs_for(g.graph, **dict(zip("MPN", shape, strict=True)))
+    tiles = program.profile(*(x.shape for x in inputs)).kernels[0].facts.tiles
+    assert tiles["m"] * min(tiles["p"], shape[1]) > 16
+    assert tiles["n"] < shape[2] + 8
+    assert_same(program.run(*inputs), g, inputs)

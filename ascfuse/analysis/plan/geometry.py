@@ -11,7 +11,7 @@ from ascfuse.analysis.plan.tiles import Extents, Shape
 from ascfuse.analysis.schedule import Schedule
 from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
-from ascfuse.sizes import Size, at_most, ceildiv, divisible, product
+from ascfuse.sizes import Expr, Size, at_most, ceildiv, divisible, product
 from ascfuse.target.chips import BLOCK_BYTES
 
 NARROW_BYTES = 1024
@@ -132,9 +132,11 @@ class Geometry:
         """Whether rows along an axis are better copied together than one by one."""
         size = asc.element_bytes(asc.dtype_of(op.tensor))
         row = self.whole.get(axis)
+        if isinstance(row, Expr):
+            return axis != self.schedule.layout[-1]  # they need a shuffle either way
         everything = product(self.schedule.sizes[x] for x in asc.axes_of(op.tensor)) * size
         return (
-            isinstance(row, int)
+            row is not None
             and row * size < NARROW_BYTES
             and row * size % BLOCK_BYTES != 0
             and not at_most(everything, SMALL_BYTES)

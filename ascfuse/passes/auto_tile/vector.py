@@ -58,7 +58,7 @@ class VectorTiler:
             axis for axis in reversed(schedule.layout) if axis in schedule.tiles and not schedule.tiles[axis].size
         ]
         self.given = {axis: op.extent for axis, op in schedule.tiles.items() if op.size}
-        self.granule = self._granules()
+        self.granule, self.grain = self._granules()
         self.work: Size | None = None
 
     def candidates(self, static: bool) -> int:
@@ -157,7 +157,10 @@ class VectorTiler:
             elif axis in by_tile:
                 pieces = let("pieces", maximum(pieces, ceildiv(cores, dealt)))
             count = minimum(maximum(ceildiv(units, pieces), 1), self.chip.usable_ub_bytes // granule)
-            tiles[axis] = let(f"{axis}_tile" if granule == 1 else f"{axis}_granules", count) * granule
+            grain = self.grain[axis]
+            if grain != granule:
+                count = minimum(count * (granule // grain), maximum(ceildiv(schedule.sizes[axis], grain), 1))
+            tiles[axis] = let(f"{axis}_tile" if grain == 1 else f"{axis}_granules", count) * grain
         return tiles
 
     def _bytes(self, tiles: dict[str, Size]) -> Size:
@@ -171,13 +174,17 @@ class VectorTiler:
         is_large = at_most(chip.usable_ub_bytes, product(sizes.values()))
         return is_large and any(x in granules for x in self.schedule.block) and at_most(pieces, chip.cube_cores - 1)
 
-    def _granules(self) -> dict[str, int]:
-        """What each open tile size is a multiple of: if there is room, enough for every copy to move whole lines."""
+    def _granules(self) -> tuple[dict[str, int], dict[str, int]]:
+        """What each open tile size is a multiple of: if there is room, enough for every copy to move whole lines.
+
+        And the finer grain of a tile that covers all of a dynamic axis, which leaves the room to the axes outside it.
+        """
         geometry, schedule, chip = self.plan.geometry, self.schedule, self.chip
         views = [x.value for step in self.plan.body.walk() if isinstance(step, Open) for x in step.batch.transfers]
         last = schedule.layout[-1] if schedule.layout else None
         views = [x for x in views if not any(set(x.axes) < set(other.axes) for other in views)]
         granules: dict[str, int] = {}
+        grains: dict[str, int] = {}
         for burst in (chip.line_bytes, chip.line_bytes // 2, chip.sector_bytes, BLOCK_BYTES, 1):
             for axis in self.open:
                 needed = math.lcm(geometry.multiple.get(axis, 1), geometry.grain[axis] if axis == last else 1)
@@ -187,8 +194,10 @@ class VectorTiler:
                 size = bounds(schedule.sizes[axis])[1]
                 granule = math.lcm(needed, max(liked, 1))
                 granules[axis] = granule if size >= granule else max(align(int(size), needed), needed)
-            self.smallest = geometry.extents({**self.given, **granules})
+                may_be_short = axis != self.open[-1] and not at_most(granules[axis], schedule.sizes[axis])
+                grains[axis] = needed if may_be_short else granules[axis]
+            self.smallest = geometry.extents({**self.given, **grains})
             has_room = bounds(self._bytes({**self.given, **granules}))[0] <= chip.usable_ub_bytes
             if has_room and (burst <= chip.sector_bytes or not self._starves(granules)):
                 break
-        return granules
+        return granules, grains

@@ -104,6 +104,8 @@ def _scheduled(template: asc.TemplateOp, suffix: str, chip: Chip, barriers: bool
         if cases[-1].always_fits:
             break
     cases += [made(shapes.splitting(dealt)._replace(always_fits=False)) for dealt in others]
+    if narrow := shapes.narrow([first, *others]):
+        cases.append(made(narrow))
     template.erase()
     return cases
 

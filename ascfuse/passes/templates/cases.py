@@ -27,7 +27,8 @@ from ascfuse.analysis.traffic import (
 )
 from ascfuse.dialects import asc
 from ascfuse.passes.schedule import BlockSplitPass, MergeAxisPass, ReorderPass, TileSplitPass
-from ascfuse.target.chips import Chip
+from ascfuse.sizes import bounds, divisible
+from ascfuse.target.chips import BLOCK_BYTES, Chip
 
 FULL_TILE = 16384
 """No tile has more elements than this, so axes further out need not be vectorized."""
@@ -127,6 +128,23 @@ class Cases:
             return self.shape("split", kept, dealt)
         return self.shape("split" if dealt.reduced else "uneven", [], dealt)
 
+    def narrow(self, classes: Sequence[AxisClass]) -> Shape | None:
+        """The case for dynamic rows that turn out short and not whole blocks: many are copied as one, and turned."""
+        if len(self.order) < 2 or any(map(whole_axes, self.ops)):
+            return None
+        long, short = self.order[-2:]
+        row = self.sizes[short]
+        may_be_ragged = not isinstance(row, int) and not divisible(row, BLOCK_BYTES)
+        may_be_many = bounds(self.sizes[long])[1] >= 2 * NARROW
+        views = [op.stride_of for op in self.ops if isinstance(op, asc.ViewOp)]
+        touch = any(view.get(short) == 1 and view.get(long) == row for view in views)
+        dealt = next((c for c in classes if long in c.axes), None)
+        if not (may_be_ragged and may_be_many and touch and dealt and self.transposed <= {long, short}):
+            return None
+        shape = self.shape("narrow", [short], dealt._replace(axes=tuple(x for x in dealt.axes if x != short)))
+        others = [axis for axis in shape.layout if axis != long]
+        return shape._replace(layout=(*others, long)) if long in shape.layout else None
+
     def smallest_tile(self, whole: Collection[str], tiled: Collection[str]) -> dict[str, int]:
         """Rows are whole blocks, and transposes move squares."""
         tile = {axis: 16 for axis in self.transposed if axis in tiled} | {x: 32 for x in self.order[-1:] if x in tiled}
@@ -165,6 +183,8 @@ class Cases:
                 sharers = self.chip.vector_cores if dealt.axes and set(dealt.axes).issubset(inner) else 1
                 has_room = typical_count(inner, self.sizes) < FULL_TILE * sharers
                 has_room &= len(tiled.intersection(inner)) < MAX_TILED
+                # Dynamic inner axes may turn out short, and a loop around them would take a few elements at a time.
+                has_room |= not is_static(inner, self.sizes) and least_count(inner, self.sizes) <= SMALL_TILE
                 if not keep_whole(axis, space[place:], SMALL_TILE) and has_room and axis in (tileable or space):
                     tiled.add(axis)
         return self.finished(name, whole, tiled, dealt)

@@ -10,7 +10,7 @@ from ascfuse.analysis.plan.tiles import Operand, Scalar
 from ascfuse.dialects import asc
 from ascfuse.passes.lower.builder import Number, Ref, Struct
 from ascfuse.passes.lower.vector.site import Site
-from ascfuse.sizes import Size, at_most, bounds, ceildiv, divisible, floordiv, le, mod, select, total
+from ascfuse.sizes import Size, at_most, bounds, ceildiv, divisible, eq, floordiv, le, mod, select, total
 from ascfuse.target.chips import BLOCK_BYTES
 from ascfuse.target.instructions import TYPE_BYTES
 
@@ -71,12 +71,17 @@ def copy(site: Site, local: Ref, memory: Ref, run: Size, rows: list[Rows], is_lo
         inner = merged[0] if merged else Rows(run, 1, 1)
         if dim.extent == 1:
             continue
-        if dim.in_memory != inner.extent * inner.in_memory or dim.in_ub != inner.extent * inner.in_ub:
-            merged.insert(0, dim)
-        elif merged:
+        joins = eq(dim.in_memory, inner.extent * inner.in_memory) * eq(dim.in_ub, inner.extent * inner.in_ub)
+        if joins == 1 and merged:
             merged[0] = inner._replace(extent=dim.extent * inner.extent)
-        else:
+        elif joins == 1:
             run = run * dim.extent
+        elif joins != 0 and merged:  # as when a tile turns out to cover all of a dynamic axis
+            joins = b.let("joins", joins)
+            merged[0] = inner._replace(extent=b.let("rows", inner.extent * select(joins, dim.extent, 1)))
+            merged.insert(0, dim._replace(extent=b.let("planes", select(joins, 1, dim.extent))))
+        else:
+            merged.insert(0, dim)
     left = b.let("padding", mod(skip, block))
     local = local[skip - left]
 

@@ -109,6 +109,13 @@ def test_tilings_differ_and_each_can_be_pinned():
     assert first.files != second.files == ascfuse.compile(EXAMPLES / "rms_norm.mlir", tile_options={"rank": 1}).files
 
 
+def test_tiles_can_be_pinned_as_a_profile_shows_them():
+    *_, last = ascfuse.compile(EXAMPLES / "rms_norm.mlir").tilings(4)
+    facts = last.profile().kernels[0].facts
+    pins = {"template": facts.template, "tiles": ",".join(f"{axis}={size}" for axis, size in facts.tiles.items())}
+    assert ascfuse.compile(EXAMPLES / "rms_norm.mlir", tile_options=pins).profile().kernels[0].facts == facts
+
+
 def contents(folder):
     return {path.name: path.read_text() if path.is_file() else None for path in folder.iterdir()}
 

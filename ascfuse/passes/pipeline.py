@@ -40,7 +40,7 @@ class PipelinePass(ModulePass):
             GenerateTemplatesPass(),
             AutoTilePass(self.chip, self.template, self.rank, self.tiles),
             AllocatePass(),
-            ConvertAscToAscendCPass(),
+            ConvertAscToAscendCPass(just_tiled=True),
         ]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:

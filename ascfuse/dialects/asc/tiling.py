@@ -76,7 +76,6 @@ class ChoiceOp(AscOp):
     def __init__(self, task: str, blocks: Size, scratch: Size, fits: Size, cost: Size) -> None:
         sizes = {"blocks": blocks, "scratch": scratch, "fits": fits, "cost": cost}
         self.fill((), None, (), task=StringAttr(task), **{key: SizeAttr(size) for key, size in sizes.items()})
-        self.is_fresh = True  # an op that was parsed or copied lacks this, and may no longer suit its template
 
     def verify_(self) -> None:
         require(self.task.data in TASK_TYPES, f"a task type is one of {', '.join(TASK_TYPES)}")

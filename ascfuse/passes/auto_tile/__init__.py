@@ -8,11 +8,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
-from ascfuse.analysis.graph import axis_ops, chip_of, choice_of, graphs, is_cube, kernels
+from ascfuse.analysis.graph import axis_ops, chip_of, choice_of, graphs, kernels
+from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
-from ascfuse.passes.auto_tile.tiler import Tiler, Tiling
-from ascfuse.passes.auto_tile.vector import VectorTiler
+from ascfuse.naming import fresh_name
+from ascfuse.passes.auto_tile.choices import check_choices
+from ascfuse.passes.auto_tile.tiler import Tiler, Tiling, tiler_of
 from ascfuse.sizes import Size, symbols_in
 from ascfuse.target.chips import Chip
 
@@ -22,7 +24,7 @@ class AutoTilePass(ModulePass):
     """Sizes the inner axes that a schedule leaves open, and chooses among templates.
 
     With static shapes only the cheapest template stays. With dynamic ones all stay, each with the formulas by which
-    the host sizes and prices it.
+    the host sizes and prices it. A template that has its `asc.choice` already is checked against it.
     """
 
     name = "asc-auto-tile"
@@ -34,7 +36,7 @@ class AutoTilePass(ModulePass):
     rank: int = 0
     """With static shapes, take the tiling that comes this many places after the best (or the last there is)."""
     tiles: str | None = None
-    """Sizes to pin, as in "mt=8,nt=2048"."""
+    """Sizes to pin, as in "m=8,n=2048": by the axis that is tiled, or by any inner axis."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.rank < 0:
@@ -42,6 +44,7 @@ class AutoTilePass(ModulePass):
         for graph in graphs(op):
             chip = chip_of(graph, self.chip)
             graph.chip = StringAttr(chip.name)
+            check_choices(graph)
             untiled = [kernel for kernel in kernels(graph) if not all(map(choice_of, kernel.templates))]
             self.pin(graph, untiled)
             for kernel in untiled:
@@ -64,20 +67,21 @@ class AutoTilePass(ModulePass):
         for pin in self.tiles.split(",") if self.tiles and untiled else ():
             name, _, size = (part.strip() for part in pin.partition("="))
             if not (size.isdecimal() and len(size) < 19 and int(size)):
-                raise Error(f"expected an axis and a positive size, as in mt=8; not {pin!r}")
-            axes = [axis for kernel in untiled for t in kernel.templates if (axis := axis_ops(t).get(name))]
-            if not axes or not all(axis.kind.data.endswith("_inner") for axis in axes):
-                raise Error(f"no template has an inner axis @{name}", graph)
-            for axis in axes:
-                axis.size = asc.SizeAttr(int(size))
+                raise Error(f"expected an axis and a positive size, as in m=8; not {pin!r}")
+            _pin_tile(graph, [template for kernel in untiled for template in kernel.templates], name, int(size))
 
 
-def tiler_of(template: asc.TemplateOp, chip: Chip) -> Tiler:
-    if is_cube(template):
-        from ascfuse.passes.cube.tiler import CubeTiler
-
-        return CubeTiler(template, chip)
-    return VectorTiler(template, chip)
+def _pin_tile(graph: asc.GraphOp, templates: list[asc.TemplateOp], name: str, size: int) -> None:
+    """The name is that of an inner axis, or of the axis that it tiles, as profiles show it."""
+    is_known = False
+    for template in templates:
+        schedule, axis = schedule_of(template), axis_ops(template).get(name)
+        if inner := schedule.tiles.get(name, axis if axis and axis.kind.data.endswith("_inner") else None):
+            inner.size = asc.SizeAttr(size)
+        is_known |= inner is not None or (name in schedule.layout and schedule.step(name) == size)
+    if not is_known:
+        tiled = dict.fromkeys(axis for template in templates for axis in schedule_of(template).tiles)
+        raise Error(f"no template has tiles along @{name}", graph, f"the tiled axes are: {', '.join(tiled) or 'none'}")
 
 
 def _choose(kernel: asc.KernelOp, chip: Chip, rank: int) -> None:
@@ -114,10 +118,7 @@ def _write_formulas(template: asc.TemplateOp, tiler: Tiler, taken: set[str]) -> 
 
     def declare(name: str, value: Size | None, choices: int | None = None) -> Size:
         stem = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
-        name = stem = stem if stem[:1].isalpha() else f"v{stem}"
-        while name in taken:
-            name = f"{stem}_{len(taken)}" if name == stem else f"{name}_"
-        taken.add(name)
+        taken.add(name := fresh_name(stem if stem[:1].isalpha() else f"v{stem}", taken))
         lets.append(asc.LetOp(name, value, choices))
         return lets[-1].size
 

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from ascfuse.analysis.cost import Let
+from ascfuse.analysis.graph import is_cube
+from ascfuse.dialects import asc
 from ascfuse.sizes import Size
+from ascfuse.target.chips import Chip
 
 
 class Tiling(NamedTuple):
@@ -31,3 +34,13 @@ class Tiler(Protocol):
         ...
 
     def tile(self, candidate: Size, let: Let) -> Tiling: ...
+
+
+def tiler_of(template: asc.TemplateOp, chip: Chip) -> Tiler:
+    if is_cube(template):
+        from ascfuse.passes.cube.tiler import CubeTiler
+
+        return CubeTiler(template, chip)
+    from ascfuse.passes.auto_tile.vector import VectorTiler
+
+    return VectorTiler(template, chip)

@@ -10,8 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascfuse.analysis.graph import graphs
-from ascfuse.dialects.asc.tiling import bind_lets
-from ascfuse.passes.lower.choices import check_choice
+from ascfuse.passes.auto_tile.choices import check_choices
 from ascfuse.passes.lower.host import lower_graph
 
 
@@ -25,9 +24,11 @@ class ConvertAscToAscendCPass(ModulePass):
 
     name = "convert-asc-to-ascendc"
 
+    just_tiled: bool = False
+    """Saves holding each `asc.choice` against its template, where asc-auto-tile has just made or checked them all."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for graph in graphs(op):
-            for template in (template for kernel in graph.kernels for template in kernel.templates):
-                bind_lets(template)
-                check_choice(graph, template)
+            if not self.just_tiled:
+                check_choices(graph)
             Rewriter.replace_op(graph, lower_graph(graph))

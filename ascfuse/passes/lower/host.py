@@ -13,6 +13,7 @@ from ascfuse.analysis.graph import chip_of, kernels
 from ascfuse.dialects import asc
 from ascfuse.dialects.ascendc.ops import CHIP, HOST_FUNCTIONS
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.passes.lower.builder import KernelBuilder, Operand
 from ascfuse.passes.lower.frame import ADDRESS, BLOCK, SCRATCH, Parameter, buffer_names
 from ascfuse.passes.lower.kernels import Device, DeviceCode, SharedPart, function_op, op_names, tile_sizes, tiled
@@ -129,9 +130,7 @@ class _Lowering:
 
         def through(name: str, value: Size | SSAValue) -> str | int:
             """What the entry passes on: a number as it is, and anything else as an argument of its own."""
-            while name in passed.values():
-                name += "_"
-            return value if isinstance(value, int) else passed.setdefault(value, name)
+            return value if isinstance(value, int) else passed.setdefault(value, fresh_name(name, passed.values()))
 
         shared: list[SharedPart] = []
         for part in parts:

@@ -14,6 +14,7 @@ from ascfuse.analysis.schedule import schedule_of
 from ascfuse.dialects import asc
 from ascfuse.dialects.ascendc.ops import NAMES, SUMMARY, TASK, CallOp
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.passes.lower.builder import KernelBuilder
 from ascfuse.passes.lower.frame import BLOCK, Frame, Parameter
 from ascfuse.passes.lower.scalars import names_attr
@@ -105,9 +106,7 @@ class DeviceCode:
         structure = (task, *_structure(body, {})) if self._may_repeat else object()
         if structure in self._by_structure:
             return self._by_structure[structure]
-        while name in self._taken:
-            name += f"_{len(self.functions)}"
-        self._taken.add(name)
+        self._taken.add(name := fresh_name(name, self._taken))
         self._by_structure[structure] = name
         attributes = {TASK: StringAttr(task), NAMES: names_attr(*names), SUMMARY: StringAttr(summary)}
         self.functions.append(function_op(name, body, attributes))

@@ -13,6 +13,7 @@ from xdsl.ir import Block, SSAValue
 
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.accesses import conditions
+from ascfuse.naming import fresh_name
 from ascfuse.passes.lower.builder import KernelBuilder
 from ascfuse.passes.lower.kernels import tiled
 from ascfuse.sizes import Expr, Size, eq, floordiv, le, product, substitute, symbol, symbols_in, terms_of
@@ -132,9 +133,7 @@ class Tiling:
                     b.call("SetField", field, size)
 
     def _field(self, name: str) -> str:
-        name = name.replace("#", "_")  # which marks the builder's own symbols
-        while name in self._taken:
-            name += "_"
+        name = fresh_name(name.replace("#", "_"), self._taken)  # "#" marks the builder's own symbols
         self._taken.add(name)
         return name
 

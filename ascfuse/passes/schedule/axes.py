@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ascfuse.analysis.graph import axis_ops, tensor_ops, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
-from ascfuse.passes.schedule.rewrite import fresh_name
+from ascfuse.naming import fresh_name
 from ascfuse.passes.schedule.step import Step
 from ascfuse.sizes import Size, ceildiv, maximum, product
 

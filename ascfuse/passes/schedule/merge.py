@@ -13,8 +13,9 @@ from xdsl.rewriter import Rewriter
 from ascfuse.analysis.graph import axis_ops, axis_sizes, tensor_of, tensor_ops, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.passes.schedule.axes import Lists
-from ascfuse.passes.schedule.rewrite import fresh_name, replace
+from ascfuse.passes.schedule.rewrite import replace
 from ascfuse.passes.schedule.step import Step
 from ascfuse.sizes import product
 

@@ -12,12 +12,12 @@ from xdsl.ir import Operation, SSAValue
 from ascfuse.analysis.graph import axis_sizes, tensor_of, tensor_operands, tensor_ops, whole_axes
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.passes.schedule.rewrite import (
     copy_op,
     copy_template,
     copy_view,
     erase_dead,
-    fresh_name,
     insert_before,
     replace,
 )

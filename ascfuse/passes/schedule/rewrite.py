@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -80,11 +80,3 @@ def named_axes(op: Operation) -> list[str]:
     """The axes in an op's result and properties."""
     axes = [axis for value in op.properties.values() if isinstance(value, asc.AxesAttr) for axis in value.data]
     return [*asc.axes_of(op.results[0]), *axes] if op.results else axes
-
-
-def fresh_name(name: str, taken: Container[str]) -> str:
-    candidate, count = name, 0
-    while candidate in taken:
-        count += 1
-        candidate = f"{name}_{count}"
-    return candidate

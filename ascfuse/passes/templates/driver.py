@@ -11,8 +11,9 @@ from xdsl.dialects.builtin import StringAttr
 
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.passes.schedule import SetSizePass, Step
-from ascfuse.passes.schedule.rewrite import copy_template, fresh_name
+from ascfuse.passes.schedule.rewrite import copy_template
 from ascfuse.sizes import Size
 from ascfuse.target.chips import Chip
 

@@ -1,6 +1,7 @@
 // RUN: ascfuse-opt %s --asc-auto-tile | filecheck %s
 // RUN: ascfuse-opt %s --asc-auto-tile='template=scalar' | filecheck %s --check-prefix=FORCED
 // RUN: ascfuse-opt %s --asc-auto-tile='template=tiled tiles="nt=512" chip=910b4' | filecheck %s --check-prefix=PINNED
+// RUN: ascfuse-opt %s --asc-auto-tile='template=tiled tiles="n=512" chip=910b4' | filecheck %s --check-prefix=PINNED
 // RUN: not ascfuse-opt %s --asc-auto-tile='template=other' 2>&1 | filecheck %s --check-prefix=NO-TEMPLATE
 // RUN: not ascfuse-opt %s --asc-auto-tile='tiles="nT=4"' 2>&1 | filecheck %s --check-prefix=NO-AXIS
 // RUN: not ascfuse-opt %s --asc-auto-tile='tiles="nt=0"' 2>&1 | filecheck %s --check-prefix=NO-SIZE
@@ -9,7 +10,8 @@
 
 // NO-TEMPLATE: error: no kernel has a template @other
 // NO-TEMPLATE: note: there are: scalar, tiled
-// NO-AXIS: error: no template has an inner axis @nT
+// NO-AXIS: error: no template has tiles along @nT
+// NO-AXIS: note: the tiled axes are: n
 // NO-SIZE: error: expected an axis and a positive size
 // NO-RANK: error: rank cannot be negative
 // CHIP: error: this graph was prepared for the 910b2, not the 910b3

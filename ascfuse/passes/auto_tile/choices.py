@@ -5,13 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping
 
-from ascfuse.analysis.graph import axis_ops, chip_of, is_cube
+from ascfuse.analysis.graph import axis_ops, chip_of, choice_of, is_cube
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.accesses import conditions
+from ascfuse.dialects.asc.tiling import bind_lets
 from ascfuse.errors import Error
-from ascfuse.passes.auto_tile import tiler_of
-from ascfuse.passes.auto_tile.tiler import Tiling
-from ascfuse.passes.lower.kernels import tiled
+from ascfuse.passes.auto_tile.tiler import Tiling, tiler_of
 from ascfuse.sizes import Size, substitute, symbols_in, value_of
 
 SAMPLES = (1, 5, 96, 4099, 300007)
@@ -21,10 +20,14 @@ MAX_TRIED = 8
 _WAY_OUT = "delete the asc.choice and the asc.lets, and run asc-auto-tile again"
 
 
-def check_choice(graph: asc.GraphOp, template: asc.TemplateOp) -> None:
-    choice = tiled(template)
-    if getattr(choice, "is_fresh", False):
-        return
+def check_choices(graph: asc.GraphOp) -> None:
+    for template in (template for kernel in graph.kernels for template in kernel.templates):
+        if choice := choice_of(template):
+            bind_lets(template)
+            _check_choice(graph, template, choice)
+
+
+def _check_choice(graph: asc.GraphOp, template: asc.TemplateOp, choice: asc.ChoiceOp) -> None:
     for name, axis in axis_ops(template).items():
         if axis.kind.data.endswith("_inner") and not axis.size:
             raise Error(f"this template has an asc.choice, but @{name} has no size", axis, _WAY_OUT)
@@ -42,7 +45,7 @@ def check_choice(graph: asc.GraphOp, template: asc.TemplateOp) -> None:
     needed = tiler.tile(0, let)
     for dims in _samples(graph):
         for values in _let_values(lets, dims):
-            if problem := _problem(template, needed, values):
+            if problem := _problem(template, choice, needed, values):
                 where = ", ".join(f"{name} = {value}" for name, value in dims.items())
                 raise Error(f"{problem}{' when ' * bool(where)}{where}", choice, _WAY_OUT)
 
@@ -72,11 +75,10 @@ def _let_values(lets: Mapping[str, asc.LetOp], dims: Mapping[str, Size]) -> Iter
             yield values
 
 
-def _problem(template: asc.TemplateOp, needed: Tiling, values: Mapping[str, Size]) -> str | None:
+def _problem(template: asc.TemplateOp, choice: asc.ChoiceOp, needed: Tiling, values: Mapping[str, Size]) -> str | None:
     def number(size: Size) -> int:
         return value_of(size, values)
 
-    choice = tiled(template)
     if choice.task.data != needed.task:
         return f"this template runs as {needed.task}, not as {choice.task.data}"
     if not number(choice.fits.data):

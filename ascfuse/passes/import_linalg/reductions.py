@@ -21,6 +21,12 @@ _COMBINERS = ("add", "mul", "and", "or", "xor", "maxu", "minu", "max", "min")
 
 _ORDER_OPS: dict[str, Callable[..., float]] = {
     **{kind: getattr(operator, kind) for kind in ("eq", "ne", "lt", "le", "gt", "ge", "xor")},
+    "ltu": lambda a, b: a % 256 < b % 256,
+    "leu": lambda a, b: a % 256 <= b % 256,
+    "gtu": lambda a, b: a % 256 > b % 256,
+    "geu": lambda a, b: a % 256 >= b % 256,
+    "maxu": lambda a, b: a if a % 256 > b % 256 else b,
+    "minu": lambda a, b: a if a % 256 < b % 256 else b,
     "and": operator.and_,
     "or": operator.or_,
     "not": operator.not_,
@@ -43,6 +49,11 @@ class _Extreme(NamedTuple):
     kind: str
     element: Node
     skips_nan: bool
+    is_unsigned: bool
+
+    @property
+    def combiner(self) -> str:
+        return self.kind + "u" * self.is_unsigned
 
 
 class Reduction:
@@ -119,8 +130,7 @@ class Reduction:
         if kind in ("mul", "max", "min"):
             return graph.reduce("prod" if kind == "mul" else kind, term, self.over)
         if kind in ("maxu", "minu"):
-            sign = graph.constant(-(2 ** (BITS[term.dtype] - 1)), term.dtype)
-            return graph.apply("xor", graph.reduce(kind[:3], graph.apply("xor", term, sign), self.over), sign)
+            return self._best(_Extreme(kind[:3], term, skips_nan=False, is_unsigned=True))
         if term.dtype == "i1":
             return self._fold_bits(kind, term)
         result = zero = graph.constant(0, term.dtype)
@@ -129,6 +139,10 @@ class Reduction:
             is_set = self._fold_bits(kind, graph.apply("ne", graph.apply("and", term, mask), zero))
             result = graph.apply("or", result, graph.apply("select", is_set, mask, zero))
         return result
+
+    def _flipped(self, node: Node) -> Node:
+        """With the other sign bit, which turns unsigned order into signed order, and back."""
+        return self.graph.apply("xor", node, self.graph.constant(_identity("max", node.dtype), node.dtype))
 
     def _fold_bits(self, kind: str, bits: Node) -> Node:
         graph = self.graph
@@ -174,21 +188,27 @@ class Reduction:
             if trials in ([2, 2, 1], [1, 1, 1]):
                 # A body that takes NaN in but does not keep it depends on the order. It is read as keeping it.
                 skips_nan = element.dtype in FLOATS and self._trial(node, {carried: 1, element: math.nan}) == 1
-                return _Extreme("max" if trials[0] == 2 else "min", element, skips_nan)
+                kind, signed = ("max", 1) if trials[0] == 2 else ("min", -1)
+                across = {self._trial(node, {carried: old, element: -old}) for old in (1, -1)}
+                if across in ({1}, {-1}):
+                    return _Extreme(kind, element, skips_nan, across != {signed})
         return None
 
     def _ordered(self, extreme: _Extreme) -> Node:
-        """The element, with the worst value in place of a NaN that is to be skipped."""
-        kind, element, skips_nan = extreme
+        """The element in signed order, with the worst value in place of a NaN that is to be skipped."""
+        kind, element, skips_nan, is_unsigned = extreme
         if not skips_nan:
-            return element
+            return self._flipped(element) if is_unsigned else element
         return self.graph.apply(f"{kind}num", element, self.graph.constant(_identity(kind, "f32"), element.dtype))
 
+    def _best(self, extreme: _Extreme) -> Node:
+        best = self.graph.reduce(extreme.kind, self._ordered(extreme), self.over)
+        return self._flipped(best) if extreme.is_unsigned else best
+
     def _finish_extreme(self, result: int, extreme: _Extreme, init: Node) -> Node:
-        graph, (kind, element, skips_nan) = self.graph, extreme
-        best = graph.reduce(kind, self._ordered(extreme), self.over)
-        if not skips_nan or (init.kind == "constant" and not math.isnan(init.detail)):
-            return self._with_init(kind, best, init)
+        graph, element, best = self.graph, extreme.element, self._best(extreme)
+        if not extreme.skips_nan or (init.kind == "constant" and not math.isnan(init.detail)):
+            return self._with_init(extreme.combiner, best, init)
         combined = self._again(self.yielded[result], {element: best, self.carried[result]: init})
         return graph.apply("select", self._any_number(element), combined, init)
 
@@ -198,7 +218,8 @@ class Reduction:
         inputs = [x for x in self._inputs(node) or () if x not in self.carried and x is not extreme.element]
         if len(inputs) != 1 or carried.dtype not in ("i32", "i64"):
             return None
-        worse, better = (1, 2) if extreme.kind == "max" else (2, 1)
+        low, high = (1, -1) if extreme.is_unsigned else (-1, 1)
+        worse, better = (low, high) if extreme.kind == "max" else (high, low)
         takes = [
             self._trial(node, {self.carried[of]: old, extreme.element: new, carried: 3, inputs[0]: 4})
             for old, new in ((worse, better), (better, worse), (1, 1))
@@ -206,7 +227,7 @@ class Reduction:
         if takes[:2] != [4, 3]:
             return None
         element, first = self._ordered(extreme), takes[2] == 3
-        best = graph.reduce(extreme.kind, element, self.over)
+        best = self._best(extreme)
         counter = graph.node(coordinate(self.over), carried.dtype)
         if first:
             place = graph.reduce(f"arg{extreme.kind}", element, self.over, carried.dtype)
@@ -218,7 +239,7 @@ class Reduction:
             place = self._last(graph.apply("eq", counter, place), position)
         start, start_position = init(of), init(result)
         plain = start.kind == start_position.kind == "constant" and start_position.detail == 0
-        if plain and first and start.detail == _identity(extreme.kind, start.dtype) and counts:
+        if plain and first and start.detail == _identity(extreme.combiner, start.dtype) and counts:
             return place
         found = self._again(
             node, {extreme.element: best, position: place, self.carried[of]: start, carried: start_position}

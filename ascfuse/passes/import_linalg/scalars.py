@@ -249,8 +249,13 @@ def _on_indices(graph: Graph, kind: str, a: Size, b: Size) -> Size | None:
 
 
 def _on_sizes(kind: str, a: Size, b: Size) -> Size | None:
-    if kind.endswith("u"):
-        return _on_sizes(kind[:-1], a, b) if at_most(0, a) and at_most(0, b) else None
+    if kind.endswith("u") and at_most(0, a) and at_most(0, b):
+        return _on_sizes(kind[:-1], a, b)
+    if kind in ("ltu", "leu", "gtu", "geu"):  # the signed order is reversed where just one side is negative
+        return _LOGIC["xor"](_ARITHMETIC[kind[:-1]](a, b), _LOGIC["xor"](le(a, -1), le(b, -1)))
+    if kind in ("maxu", "minu"):
+        takes_b = _on_sizes("ltu" if kind == "maxu" else "gtu", a, b)
+        return None if takes_b is None else sizes.select(takes_b, b, a)
     if kind in ("floordiv", "ceildiv", "mod"):
         return sizes.FUNCTIONS[kind](a, b) if at_most(0, b) else None
     if kind in ("div", "rem"):

@@ -16,6 +16,8 @@ from ascfuse.frontend import gaps
 from ascfuse.reference.loop_nests import LoopNest, Values, affine_value, pick
 from ascfuse.reference.scalars import evaluate_scalar, numpy_type, widened
 
+_AFFINE_OPS = {"affine.apply": np.min, "affine.min": np.min, "affine.max": np.max}
+
 
 def evaluate_function(function: func.FuncOp, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     if len(function.body.blocks) != 1:
@@ -68,10 +70,10 @@ def _evaluate_op(op: Operation, operands: list[np.ndarray], values: Values) -> S
         return _evaluate_block(branch.block, (), values) if branch.blocks else ()
     if isinstance(op, func.CallOp) and isinstance(callee := SymbolTable.lookup_symbol(op, op.callee), func.FuncOp):
         return evaluate_function(callee, operands)
-    if op.name in ("affine.apply", "affine.min") and isinstance(attribute := op.properties["map"], AffineMapAttr):
+    if op.name in _AFFINE_OPS and isinstance(attribute := op.properties["map"], AffineMapAttr):
         dims, symbols = operands[: attribute.data.num_dims], operands[attribute.data.num_dims :]
         results = [affine_value(expression, dims, symbols) for expression in attribute.data.results]
-        return [np.min(np.broadcast_arrays(*results), axis=0)]
+        return [_AFFINE_OPS[op.name](np.broadcast_arrays(*results), axis=0)]
     if op.name == "linalg.softmax" and isinstance(dimension := op.properties["dimension"], IntegerAttr):
         x, axis = widened(operands[0]), dimension.value.data
         powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))

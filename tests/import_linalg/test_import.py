@@ -14,7 +14,6 @@ from ascfuse.frontend import make_context, parse
 from ascfuse.passes.import_linalg import ConvertLinalgToAscPass
 from ascfuse.reference import evaluate
 from ascfuse.reference.scalars import numpy_type
-from tests.import_linalg.view_programs import Program
 
 HERE = Path(__file__).parent
 WORKLOADS = HERE.parent / "workloads"
@@ -53,15 +52,6 @@ def check(function, inputs=None, tolerance=0.0):
 
 def upstream(path, *passes):
     return subprocess.run([MLIR_OPT, path, *passes], capture_output=True, text=True, check=True).stdout
-
-
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_random_views(dynamic):
-    for seed in range(150):
-        program = Program(seed, dynamic)
-        results = evaluate(imported(function_in(program.text)), program.inputs)
-        for got, want in zip(results, program.results, strict=True):
-            np.testing.assert_array_equal(got, want.data, f"seed {seed}", strict=True)
 
 
 def reduction(body, dtype="f32", second=None, size="?"):

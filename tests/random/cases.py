@@ -7,12 +7,11 @@ import numpy as np
 import ascfuse
 from ascfuse import frontend
 from ascfuse.analysis.graph import axis_ops, graphs, is_cube, kernels
-from ascfuse.dialects.asc.numerics import DTYPES
 from ascfuse.passes.auto_tile import AutoTilePass
 from ascfuse.passes.pipeline import PipelinePass
 from ascfuse.target.chips import CHIPS
 from tests.random import elementwise, products, reductions, views
-from tests.random.draft import TYPES, Draft, Unfit, spacing
+from tests.random.draft import TYPES, Draft, Unfit, require, spacing
 
 STEPS = elementwise.STEPS | views.STEPS | reductions.STEPS | products.STEPS
 """Each way to make a tensor from another, with how often it is taken. Each program favours some of them."""
@@ -32,17 +31,18 @@ class Case:
     tile_options: dict
 
 
-def draw_case(random, types=TYPES):
-    draft = Draft(random, types)
+def draw_case(random, types=TYPES, sizes=None, without=()):
+    """`without` names ops that the program must not have."""
+    draft = Draft(random, types, sizes)
     draft.tensors.append(draft.input(draft.shape(random.choice((0, *(1, 2, 2, 2, 3, 3, 4) * 4))), draft.dtype()))
     length = random.choice((1, 2, 3, 4, 5, 6, 8, 12))
     weights = [weight * random.choice((0.1, 1, 1, 6)) for weight in STEPS.values()]
     for _ in range(4 * length):
         if len(draft.tensors) <= length:
-            _grow(draft, random.choices(list(STEPS), weights)[0])
+            _grow(draft, random.choices(list(STEPS), weights)[0], without)
     results = [x for x in draft.tensors[1:-1] if draft.chance(0.15 if f"{x.name} " in "".join(draft.lines) else 0.7)]
-    results = [*results[-3:], draft.tensors[-1]]
-    inputs = [x.values.astype(DTYPES[x.dtype]) for x in draft.inputs]
+    results = [*results[-3:], draft.tensors[-1], *random.choices(draft.tensors, k=draft.chance(0.1))]
+    inputs = [array for _, _, array in draft.arguments]
     return Case(draft.text(results), inputs, list(map(_tolerance, results)), random.choice(list(CHIPS)), {})
 
 
@@ -51,16 +51,17 @@ def _tolerance(x):
     return 0 if x.is_exact else x.error + (x.error > 0) * spacing(x.values, x.dtype) / 2
 
 
-def _grow(draft, step):
+def _grow(draft, step, without):
     """Tries one step, mostly on the newest tensor, and takes it back if it does not fit."""
     x = draft.tensors[-1] if draft.chance(0.8) else draft.random.choice(draft.tensors)
-    lines, inputs, tensors = len(draft.lines), len(draft.inputs), len(draft.tensors)
+    lines, arguments, tensors = len(draft.lines), len(draft.arguments), len(draft.tensors)
     try:
         with np.errstate(all="ignore"):
             y = step(draft, x)
+        require(not any(op in line for op in without for line in draft.lines[lines:]))
         draft.tensors += [y] * (y is not x)
     except Unfit:
-        del draft.lines[lines:], draft.inputs[inputs:], draft.tensors[tensors:]
+        del draft.lines[lines:], draft.arguments[arguments:], draft.tensors[tensors:]
 
 
 def draw_tiling(random, case):

@@ -4,14 +4,20 @@ import math
 import operator
 from itertools import product
 
+import ml_dtypes
 import numpy as np
 
 from ascfuse.dialects.asc.numerics import DTYPES
-from tests.random.draft import FLOATS, INTEGERS, Tensor, listed, literal, loops, require, rounded, spacing
+from tests.random import forms
+from tests.random.draft import FLOATS, INTEGERS, Scalar, Tensor, listed, loops, require, rounded, spacing
 
 
 def unsigned(x):
     return x.view(f"u{x.itemsize}")
+
+
+def signed(x):
+    return -x.astype(np.int8) if x.dtype == bool else x
 
 
 def on_unsigned(function):
@@ -55,6 +61,13 @@ APPROXIMATE = {
 BY_POSITIVE = {"arith.divf": np.divide, "math.atan2": np.atan2, "math.powf": np.power}
 
 BITWISE = {"arith.andi": np.bitwise_and, "arith.ori": np.bitwise_or, "arith.xori": np.bitwise_xor}
+ON_BITS = {
+    **BITWISE,
+    **{f"arith.{name}": np.bitwise_xor for name in ("addi", "subi")},
+    **{f"arith.{name}": np.bitwise_and for name in ("muli", "minui", "maxsi")},
+    **{f"arith.{name}": np.bitwise_or for name in ("maxui", "minsi")},
+}
+"""On i1, where true is -1 if it has a sign."""
 WRAPPING = {
     **BITWISE,
     "arith.addi": np.add,
@@ -71,6 +84,7 @@ DIVISIONS = {
     "arith.floordivsi": np.floor_divide,
     "arith.ceildivsi": lambda x, y: x // y + (x % y != 0),
     "arith.divui": on_unsigned(np.floor_divide),
+    "arith.ceildivui": on_unsigned(lambda x, y: x // y + (x % y != 0)),
     "arith.remui": on_unsigned(np.remainder),
 }
 SHIFTS = {"arith.shli": np.left_shift, "arith.shrsi": np.right_shift, "arith.shrui": on_unsigned(np.right_shift)}
@@ -84,21 +98,15 @@ COUNTS = {
 
 def apply(draft, op, dtype, function, *operands, slack=0.0):
     """Adds `op`, a pattern for the operands' names. An operand is a tensor, one with its axes, or a number and type."""
-    first = operands[0]
-    inputs, names, body, arrays = [], [], [], []
-    for operand in operands:
-        value, detail = (operand, range(first.rank)) if isinstance(operand, Tensor) else operand
-        if isinstance(value, Tensor):
-            names.append(f"%in{len(inputs)}")
-            inputs.append((value, ["0" if axis is None else f"d{axis}" for axis in detail]))
-            arrays.append([_spread(x, detail, first.rank) for x in (value.values, value.error)])
-        else:
-            names.append(f"%c{len(body)}")
-            body.append(f"{names[-1]} = arith.constant {literal(value, detail)}")
-            arrays.append([np.asarray(value, float if detail in FLOATS else DTYPES[detail]), np.zeros(())])
-    body += [f"%y = {op.format(*names)}", f"linalg.yield %y : {dtype}"]
-    dims = draft.dims(first)
-    (name,) = draft.generic(first.rank, inputs, [(draft.empty(dims, dtype), dtype, loops(range(first.rank)))], body)
+    first, dims = operands[0], draft.dims(operands[0])
+    operands = [(x, range(first.rank)) if isinstance(x, Tensor) else x for x in operands]
+    name = forms.write(draft, op, dtype, dims, operands)
+    arrays = [
+        [_spread(part, detail, first.rank) for part in (x.values, x.error)]
+        if isinstance(x, Tensor)
+        else [np.asarray(x, DTYPES[detail] if detail[0] == "i" else float), np.zeros(())]
+        for x, detail in operands
+    ]
     values, error = np.asarray(function(*(x for x, _ in arrays))), 0.0
     if any(bound.any() for _, bound in arrays):
         for corner in product(*((x - bound, x + bound) if bound.any() else (x,) for x, bound in arrays)):
@@ -113,7 +121,9 @@ def _spread(array, axes, rank):
 
 
 def partner(draft, x, dtype):
-    """A second operand for `x`: a number, or a tensor that broadcasts to its shape."""
+    """A second operand for `x`: a number, a scalar, or a tensor that broadcasts to its shape."""
+    if draft.chance(0.06):
+        return _scalar(draft, dtype), []
     if draft.chance(0.2):
         return draft.numbers((), dtype)[()], dtype
     for other in draft.random.sample(draft.tensors, len(draft.tensors)):
@@ -128,15 +138,31 @@ def partner(draft, x, dtype):
     return draft.input(tuple(1 if axis is None else x.shape[axis] for axis in axes), dtype), axes
 
 
+def _scalar(draft, dtype):
+    """An argument or an element of a tensor, perhaps after some arithmetic outside any body."""
+    x, sources = draft.scalar(dtype), [x for x in draft.tensors if x.dtype == dtype and x.values.size]
+    if sources and draft.chance(0.5):
+        source = draft.random.choice(sources)
+        at = tuple(map(draft.random.randrange, source.shape))
+        name = draft.emit(f"tensor.extract {source.name}[{listed(map(draft.constant, at))}] : {source.type}")
+        element = Scalar(name, dtype, (), np.asarray(source.values[at]), np.asarray(source.error[at]))
+        if draft.chance(0.5):
+            return element
+        op, meaning = ("arith.subf", np.subtract) if dtype in FLOATS else ("arith.xori", np.bitwise_xor)
+        name = draft.emit(f"{op} {x.name}, {name} : {dtype}")
+        return Scalar(**vars(draft.computed(name, dtype, [], meaning(x.values, element.values), element.error)))
+    return x
+
+
 def _is_exact(operand):
     return not isinstance(operand[0], Tensor) or operand[0].is_exact
 
 
-def call(draft, name, function, x, *others, slack=0.0, swapped=False):
+def call(draft, name, function, x, *others, slack=0.0, swapped=False, pattern=None):
     """An op whose operands and result have one type."""
     holes = [f"{{{i}}}" for i in range(1 + len(others))]
     meaning = (lambda *operands: function(*operands[::-1])) if swapped else function
-    op = f"{name} {listed(holes[::-1] if swapped else holes)} : {x.dtype}"
+    op = f"{name} {pattern or listed(holes[::-1] if swapped else holes)} : {x.dtype}"
     return apply(draft, op, x.dtype, meaning, x, *others, slack=slack)
 
 
@@ -150,13 +176,13 @@ def clamped(draft, x, low, high):
     return x
 
 
-def _partner_within(draft, x, low, high):
-    value, axes = partner(draft, x, x.dtype)
+def _partner_within(draft, x, low, high, dtype=None):
+    value, axes = partner(draft, x, dtype or x.dtype)
     return (clamped(draft, value, low, high) if isinstance(value, Tensor) else min(max(value, low), high)), axes
 
 
 def arithmetic(draft, x):
-    table = SMOOTH if x.dtype in FLOATS else BITWISE if x.dtype == "i1" else WRAPPING
+    table = SMOOTH if x.dtype in FLOATS else ON_BITS if x.dtype == "i1" else WRAPPING
     name, function = draft.random.choice(list(table.items()))
     if name in ("arith.negf", "math.absf"):
         return call(draft, name, function, x)
@@ -167,6 +193,85 @@ def arithmetic(draft, x):
             return call(draft, "math.fma", lambda x, y, z: x * y + z, x, *others)
         return call(draft, "arith.addf", np.add, product, others[1])
     return call(draft, name, function, x, partner(draft, x, x.dtype), swapped=draft.chance(0.3))
+
+
+def clamp_or_sign(draft, x):
+    require(x.dtype in FLOATS and x.is_exact)
+    if draft.chance(0.5):
+        low, high = sorted(draft.numbers((), x.dtype)[()] for _ in range(2))
+        return call(draft, "math.clampf", np.clip, x, (low, x.dtype), (high, x.dtype), pattern="{0} to [{1}, {2}]")
+    y = partner(draft, x, x.dtype)
+    signs = y[0].values if isinstance(y[0], Tensor) else y[0]
+    require(_is_exact(y) and (np.abs(signs) > 0).all())  # a computed zero or NaN may have either sign
+    return call(draft, "math.copysign", np.copysign, x, y)
+
+
+def power(draft, x):
+    """To a whole exponent: a constant, or for the ops that take integers, a tensor."""
+    require(x.dtype != "i1" and x.is_exact and not draft.has_specials)
+    if x.dtype in INTEGERS:
+        require(x.values.size <= 5000)
+        return call(draft, "math.ipowi", np.power, x, _partner_within(draft, x, 0, 100))
+    if draft.chance(0.5):
+        y = draft.random.choice((0, 1, 2, 2, 3, 4, 7, -1, -2, 0.5, -0.5))
+        return call(draft, "math.powf", np.power, x, (y, x.dtype), slack=2**-20)
+    y = _partner_within(draft, x, -2 if x.values.all() else 0, 5, dtype := draft.dtype(INTEGERS[:2]))
+    return apply(draft, f"math.fpowi {{0}}, {{1}} : {x.dtype}, {dtype}", x.dtype, np.power, x, y, slack=2**-17)
+
+
+def activation(draft, x):
+    """The formulas that exporters write for a sigmoid, SiLU and GELU."""
+    require(x.dtype in FLOATS and not draft.has_specials and (x.error < 0.1).all())
+    x, one, name = clamped(draft, x, *MODERATE), (1, x.dtype), draft.random.choice(("exp", "tanh", "erf"))
+    y = (
+        call(draft, "arith.mulf", np.multiply, x, (0.75, x.dtype))
+        if name != "exp"
+        else call(draft, "arith.negf", np.negative, x)
+    )
+    y = call(draft, "arith.addf", np.add, _approximate(draft, name, y), one)
+    if name == "exp":
+        y = call(draft, "arith.divf", np.divide, y, one, slack=2**-21, swapped=True)
+    return call(draft, "arith.mulf", np.multiply, y, x) if draft.chance(0.6) else y
+
+
+def through_f64(draft, x):
+    """Exporters widen to f64 to meet a Python number."""
+    require(x.dtype in FLOATS)
+    number = draft.random.choice((0.1, -1.5, 2 + 2**-30, -(2**-200), 1 - 2**-40))
+    lines = f"%w = arith.extf {{0}} : {x.dtype} to f64\n%n = arith.constant {number:.17e} : f64\n"
+    if x.is_exact and draft.chance(0.5):
+        relation = draft.random.choice(("eq", "lt", "le", "gt", "ge"))
+        op = f"{lines}arith.cmpf o{relation}, %w, %n : f64"
+        return apply(draft, op, "i1", lambda x: getattr(operator, relation)(x, number), x)
+    name = draft.random.choice(("arith.addf", "arith.mulf", "arith.maximumf"))
+    op, slack = f"{lines}%z = {name} %w, %n : f64\narith.truncf %z : f64 to {x.dtype}", 2**-20
+    y = apply(draft, op, x.dtype, lambda x: SMOOTH[name](x, number), x, slack=slack)
+    y.error = y.error + (y.error > 0) * spacing(y.values, x.dtype) / 2  # the reference rounds here too
+    return y
+
+
+def two_results(draft, x):
+    """One body that yields both results of an op, the second in another order of axes."""
+    require(x.dtype != "i1" and x.is_exact and x.values.size <= 20_000)
+    y, second = draft.find(x.shape, x.dtype), x.dtype
+    if x.dtype in FLOATS:
+        require(not draft.has_specials and (np.abs(x.values) < 1e4).all())
+        op, values = f"math.sincos %in0 : {x.dtype}", [np.sin(x.values), np.cos(x.values)]
+    elif draft.chance(0.3):
+        op, second, low = f"arith.addui_extended %in0, %in1 : {x.dtype}, i1", "i1", np.asarray(x.values + y.values)
+        values = [low, unsigned(low) < unsigned(x.values)]
+    else:
+        sign, read = draft.random.choice((("s", np.asarray), ("u", unsigned)))
+        op, bits = f"arith.mul{sign}i_extended %in0, %in1 : {x.dtype}", 8 * x.values.itemsize
+        high = (read(x.values).astype(object) * read(y.values).astype(object) >> bits) % 2**bits
+        values = [x.values * y.values, np.asarray(high, np.uint64)]
+    every, order, dims = loops(range(x.rank)), draft.random.sample(range(x.rank), x.rank), draft.dims(x)
+    others, error = [dims[axis] for axis in order], 2**-20 * (x.dtype in FLOATS)
+    outputs = [(draft.empty(dims, x.dtype), x.dtype, every), (draft.empty(others, second), second, loops(order))]
+    body = [f"%a, %b = {op}", f"linalg.yield %a, %b : {x.dtype}, {second}"]
+    a, b = draft.generic(x.rank, [(x, every), (y, every)], outputs, body)
+    draft.tensors.append(draft.computed(a, x.dtype, dims, values[0], error))
+    return draft.computed(b, second, others, np.transpose(values[1], order), error)
 
 
 def function(draft, x):
@@ -183,7 +288,11 @@ def _float_function(draft, x):
         x = clamped(draft, x, 0.5, 8) if name == "math.powf" else x
         require(name in ("arith.divf", "math.powf") or (x.is_exact and _is_exact(y)))
         return call(draft, name, meaning, x, y, slack=2**-17 if name == "math.powf" else 2**-21)
-    name, (meaning, (low, high)) = draft.random.choice(list(APPROXIMATE.items()))
+    return _approximate(draft, draft.random.choice(list(APPROXIMATE)), x)
+
+
+def _approximate(draft, name, x):
+    meaning, (low, high) = APPROXIMATE[name]
     x = clamped(draft, x, low, min(high, 8192))
     require((x.error < 0.1).all())
     return call(draft, f"math.{name}", meaning, x, slack=2**-17 if x.dtype == "f32" else 2**-11)
@@ -195,21 +304,32 @@ def _integer_function(draft, x):
     if table is COUNTS:
         return call(draft, name, meaning, x)
     limits = np.iinfo(x.values.dtype)
-    low, high = (0, limits.bits - 1) if table is SHIFTS else (1, limits.max)
+    low, high = (0, limits.bits - 1) if table is SHIFTS else (1, limits.max) if draft.chance(0.7) else (limits.min, -2)
     return call(draft, name, meaning, x, _partner_within(draft, x, low, high))
 
 
-def comparison(draft, x):
-    y = partner(draft, x, x.dtype)
-    require(x.dtype != "i1" and x.is_exact and _is_exact(y))
-    relation = draft.random.choice(("eq", "ne", "lt", "le", "gt", "ge"))
-    meaning = getattr(operator, relation)
+def classification(draft, x):
+    require(x.dtype in FLOATS and x.is_exact)
+    tiny = float(ml_dtypes.finfo(DTYPES[x.dtype]).smallest_normal)
+    tests = {f"math.{name} {{0}}": getattr(np, name) for name in ("isnan", "isinf", "isfinite")}
+    tests["math.isnormal {0}"] = lambda x: np.isfinite(x) & (np.abs(x) >= tiny)
+    tests |= {"arith.cmpf uno, {0}, {0}": np.isnan, "arith.cmpf ord, {0}, {0}": lambda x: x == x}
+    op, meaning = draft.random.choice(list(tests.items()))
+    return apply(draft, f"{op} : {x.dtype}", "i1", meaning, x)
+
+
+def comparison(draft, x, y=None):
+    y = y or partner(draft, x, x.dtype)
+    require(x.is_exact and _is_exact(y))
+    name = draft.random.choice(("eq", "ne", "lt", "le", "gt", "ge"))
+    relation = getattr(operator, name)
     if x.dtype in FLOATS:
-        order, ordered = draft.random.choice("ou"), meaning
-        op, meaning = f"arith.cmpf {order}{relation}", lambda x, y: _unless_nan(ordered, order == "u", x, y)
+        order = draft.random.choice("ou")
+        op, meaning = f"arith.cmpf {order}{name}", lambda x, y: _unless_nan(relation, order == "u", x, y)
     else:
-        sign = "" if relation in ("eq", "ne") else draft.random.choice("ssu")
-        op, meaning = f"arith.cmpi {sign}{relation}", on_unsigned(meaning) if sign == "u" else meaning
+        sign = "" if name in ("eq", "ne") else draft.random.choice("ssu")
+        read = unsigned if sign == "u" else signed
+        op, meaning = f"arith.cmpi {sign}{name}", lambda x, y: relation(read(x), read(y))
     return apply(draft, f"{op}, {{0}}, {{1}} : {x.dtype}", "i1", meaning, x, y)
 
 
@@ -218,8 +338,10 @@ def _unless_nan(relation, otherwise, x, y):
 
 
 def selection(draft, x):
-    mask = (comparison(draft, x), range(x.rank)) if draft.chance(0.5) else partner(draft, x, "i1")
+    """The mask may compare the very values that it picks from, as in a ReLU."""
     y, op = partner(draft, x, x.dtype), "arith.select {1}, " + draft.random.choice(("{0}, {2}", "{2}, {0}"))
+    against = y if draft.chance(0.5) else None
+    mask = (comparison(draft, x, against), range(x.rank)) if draft.chance(0.6) else partner(draft, x, "i1")
     sign = op.endswith("{2}")
     return apply(draft, f"{op} : {x.dtype}", x.dtype, lambda x, mask, y: np.where(mask == sign, x, y), x, mask, y)
 
@@ -234,11 +356,14 @@ def cast(draft, x, to=None):
             return cast(draft, cast(draft, x, "f32"), to)
         name, meaning = "extf" if is_wider else "truncf", np.positive
     elif x.dtype in FLOATS:
-        require(to != "i1" and x.is_exact and (np.abs(x.values) < np.iinfo(DTYPES[to]).max).all())
-        name, meaning = "fptosi", np.trunc
+        require(to != "i1" and x.is_exact)
+        name, limits = ("fptoui", np.iinfo(f"uint{to[1:]}")) if draft.chance(0.2) else ("fptosi", np.iinfo(DTYPES[to]))
+        x = clamped(draft, x, 0, np.inf) if name == "fptoui" else x
+        require((np.abs(x.values) < limits.max).all())
+        meaning = np.int64
     else:
         is_unsigned = draft.chance(0.8 if x.dtype == "i1" else 0.2)
-        read = unsigned if is_unsigned else (lambda x: -x.astype(np.int8)) if x.dtype == "i1" else np.asarray
+        read = unsigned if is_unsigned else signed
         if to in FLOATS:
             name, meaning = "uitofp" if is_unsigned else "sitofp", lambda x: read(x).astype(float)
         elif is_wider:
@@ -257,7 +382,7 @@ def cast(draft, x, to=None):
 def bitcast(draft, x):
     """Reads an integer as a float, or the reverse. A computed zero may have either sign, so it is no operand."""
     to = {"f32": "i32", "f16": "i16", "bf16": "i16", "i32": "f32", "i16": "f16"}.get(x.dtype)
-    require(to in draft.types and not draft.has_specials and x.is_exact and (x in draft.inputs or x.values.all()))
+    require(to in draft.types and not draft.has_specials and x.is_exact and (x.name[1] == "x" or x.values.all()))
     op = f"arith.bitcast {{0}} : {x.dtype} to {to}"
     held = float if to in FLOATS else DTYPES[to]
     return apply(draft, op, to, lambda values: values.astype(DTYPES[x.dtype]).view(DTYPES[to]).astype(held), x)
@@ -266,11 +391,12 @@ def bitcast(draft, x):
 def position(draft, x):
     """The index along an axis, or that axis's size, as a tensor of the shape of `x`."""
     require(x.rank)
-    axis, dtype, dims = draft.random.randrange(x.rank), draft.dtype(INTEGERS[:2]), draft.dims(x)
+    axis, dtype, dims = draft.random.randrange(x.rank), draft.dtype(INTEGERS[:2] + INTEGERS), draft.dims(x)
+    to_integer = draft.random.choice(("arith.index_cast", "arith.index_cast", "arith.index_castui"))
     if x.dynamic[axis] and draft.chance(0.3):
-        body, values = [f"%y = arith.index_cast {dims[axis]} : index to {dtype}"], x.shape[axis]
+        body, values = [f"%y = {to_integer} {dims[axis]} : index to {dtype}"], x.shape[axis]
     else:
-        body = [f"%i = linalg.index {axis} : index", f"%y = arith.index_cast %i : index to {dtype}"]
+        body = [f"%i = linalg.index {axis} : index", f"%y = {to_integer} %i : index to {dtype}"]
         values = _spread(np.arange(x.shape[axis]), [axis], x.rank)
     output = draft.empty(dims, dtype), dtype, loops(range(x.rank))
     (name,) = draft.generic(x.rank, [], [output], [*body, f"linalg.yield %y : {dtype}"])
@@ -279,3 +405,4 @@ def position(draft, x):
 
 
 STEPS = {arithmetic: 12, function: 4, comparison: 1, selection: 3, cast: 4, bitcast: 0.5, position: 1}
+STEPS |= {clamp_or_sign: 0.7, power: 1, activation: 1, through_f64: 0.7, two_results: 0.7, classification: 0.5}

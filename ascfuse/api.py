@@ -58,10 +58,14 @@ def compile(
         source, filename = frontend.read(Path(source)), os.fspath(source)
     if not isinstance(source, str):
         raise Error(f"the source must be MLIR text or a pathlib.Path, not {type(source).__name__}")
+    if source.endswith(".mlir") and len(source.split()) == 1:
+        raise Error(f"a string is MLIR text, and {source!r} is not", note="give a file as a pathlib.Path")
+    if not isinstance(tile_options, Mapping | None):
+        raise Error(f"tile_options must be a dict, not {type(tile_options).__name__}")
     for name, value in (tile_options or {}).items():
         if not isinstance(value, _TILE_OPTIONS.get(name, ())):
             raise Error(f"{name}={value!r} is not a tile option", note="they are template=str, rank=int and tiles=str")
-    pipeline = PipelinePass(chip=None if chip is None else chip_named(chip).name, **tile_options or {})
+    pipeline = PipelinePass(chip=None if chip is None else chip_named(str(chip)).name, **tile_options or {})
     return _Job(source, filename, function, pipeline).compile()
 
 
@@ -129,11 +133,11 @@ class Program:
     @property
     def inputs(self) -> list[Argument]:
         """The name, shape and element type of each input. A dynamic size is symbolic."""
-        return [Argument(*buffer) for buffer in self._function.inputs]
+        return list(self._function.inputs)
 
     @property
     def results(self) -> list[Argument]:
-        return [Argument(*buffer) for buffer in self._function.results]
+        return list(self._function.results)
 
     @property
     def files(self) -> dict[str, str]:
@@ -142,10 +146,7 @@ class Program:
 
     def write(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes `files` into the folder, all of them or none, and leaves its other files alone."""
-        for path in (Path(folder, name) for name in self.files if name not in self._function.files):
-            if path.is_file() and _SIGNATURE not in path.read_bytes().lower():  # names that any project may use
-                raise Error(f"{path} is there already, and ascfuse did not write it", note="choose another folder")
-        return write_files(Path(folder), self.files)
+        return write_files(Path(folder), self.files, signature=_SIGNATURE)
 
     def run(self, *inputs: ArrayLike) -> tuple[np.ndarray, ...]:
         """Simulates the emitted text. A scalar input may be a Python number."""

@@ -1,5 +1,6 @@
 """Writes files so that a failure leaves what was there before."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -8,14 +9,21 @@ from pathlib import Path
 
 from ascfuse.errors import Error
 
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+"""These may stand for a plain file, which a rename would take from under the shell."""
 
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
+
+def write_files(folder: Path, files: Mapping[str, str | bytes], signature: bytes = b"") -> list[Path]:
     """Puts `files` into `folder`, all of them or none, and touches nothing else there.
 
-    They are written to a hidden folder inside it and then renamed. How to undo a rename is noted before it.
+    A file that is there is replaced only if it holds the `signature`, in upper or lower case. The new ones are written
+    to a hidden folder inside it and then renamed. How to undo a rename is noted before it.
     """
     paths = [folder / name for name in files]
     try:
+        for path in paths if signature else ():
+            if path.is_file() and signature not in path.read_bytes().lower():
+                raise Error(f"{path} is there already, and ascfuse did not write it", note="choose another folder")
         with ExitStack() as undo:
             for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
                 missing.mkdir(exist_ok=True)
@@ -29,11 +37,13 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """As `write_files`, but through a link, and straight into a device or a pipe."""
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        path.write_bytes(_encoded(content))
+    """As `write_files`, but through a link, and straight into a device, a pipe or an open stream."""
+    if str(path).startswith(_STREAMS) or (path.exists() and not (path.is_file() or path.is_dir())):
+        with path.open("ab") as stream:
+            stream.write(_encoded(content))
     else:
-        write_files(path.resolve().parent, {path.resolve().name: content})
+        target = Path(os.path.realpath(path))
+        write_files(target.parent, {target.name: content})
 
 
 def _encoded(content: str | bytes) -> bytes:
@@ -45,6 +55,8 @@ def _replace(staging: Path, paths: list[Path], contents: list[str | bytes]) -> N
         if path.is_dir():
             raise Error(f"cannot write {path}: it is a folder")
         (staging / f"new{number}").write_bytes(_encoded(content))
+        if path.exists():
+            shutil.copymode(path, staging / f"new{number}")
     with ExitStack() as undo:
         for number, path in enumerate(paths):
             if path.exists() or path.is_symlink():

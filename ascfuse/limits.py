@@ -21,6 +21,9 @@ EXPRESSION_TOKENS = 512
 NUMBER_DIGITS = 400
 """In one literal."""
 
+INTEGER_BITS = 1024
+"""Of an integer type. Kernels take at most 64."""
+
 AXES = 64
 """Of one tensor or buffer in `asc` IR, where reshapes have split the dimensions."""
 

@@ -1,8 +1,11 @@
 """Bad input to the commands: a message, exit status 1, and no file touched."""
 
+import os
 import re
+import signal
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -72,6 +75,10 @@ def test_a_bad_command(tmp_path, monkeypatch, capsys, arguments, message):
         ("#a = dense<" + "[" * 5000, "nested too deeply"),
         ("#a = loc(#a)", "nesting may be at most"),
         ("#a = affine_map<(i) -> (" + "i + " * 5000 + "i)>", "at most 512 tokens"),
+        ("!a = tensor<" + "1x" * 10**6 + "f32>", "rank may be at most 16"),
+        ("!a = tensor<" + "? // x\n x " * 17 + "f32>", "rank may be at most 16"),
+        ("#a = 1 : i9999999999", "at most 1024 bits"),
+        ("#a = dense<1> : tensor<2xui9999999999>", "at most 1024 bits"),
         ("#a = " + "9" * 5000, "at most 400 digits"),
         ('#a = "' + "a" * 5000, "does not end on its line"),
         ("module {}\n" * 101, "101:1: error: a module may have at most 100 ops"),
@@ -82,3 +89,46 @@ def test_input_past_a_limit(monkeypatch, text, message):
     monkeypatch.setattr(limits, "OPS", 100)
     with pytest.raises(Error, match=message):
         frontend.parse(text)
+
+
+def test_a_size_past_64_bits_has_a_place(tmp_path, capsys):
+    type = "tensor<4611686018427387904x8xf32>"
+    (tmp_path / "f.mlir").write_text(f"\nfunc.func @f(%x: {type}) -> {type} {{ return %x : {type} }}")
+    assert cli.main(["compile", str(tmp_path / "f.mlir"), "-o", str(tmp_path)]) == 1
+    assert re.search("f.mlir:2:1: error: .* does not fit in 64 bits", capsys.readouterr().err)
+
+
+def test_output_to_an_open_stream_is_appended(tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("before", file=log, flush=True)
+        assert opt.main([SOFTMAX, "-o", f"/dev/fd/{log.fileno()}"]) == 0
+        print("after", file=log)
+    assert re.fullmatch("before\n.*func.func.*after\n", (tmp_path / "log").read_text(), re.DOTALL)
+
+
+def test_a_replaced_file_keeps_its_mode(tmp_path):
+    (tmp_path / "out.mlir").touch(0o600)
+    assert opt.main([SOFTMAX, "-o", str(tmp_path / "out.mlir")]) == 0
+    assert (tmp_path / "out.mlir").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_terminated_compile_leaves_the_folder_as_it_was(tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def replace(source, target):
+        if source.name == "new2":
+            os.kill(os.getpid(), signal.SIGTERM)
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(SystemExit, match="143"):
+        cli.main(["compile", SOFTMAX, "-o", str(tmp_path)])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("saved_as", [ml_dtypes.bfloat16, np.uint16])
+def test_bf16_inputs_from_a_file(tmp_path, saved_as):
+    type = "tensor<4xbf16>"
+    (tmp_path / "f.mlir").write_text(f"func.func @f(%x: {type}) -> {type} {{ return %x : {type} }}")
+    np.savez(tmp_path / "x.npz", in0=np.arange(4).astype(ml_dtypes.bfloat16).view(saved_as))
+    assert cli.main(["run", str(tmp_path / "f.mlir"), "--inputs", str(tmp_path / "x.npz")]) == 0

@@ -14,11 +14,13 @@ class Argument(NamedTuple):
     shape: Sequence[Size]
     dtype: str
 
+    def __str__(self) -> str:
+        return f"{self.name}: {self.dtype}{list(self.shape)}"
+
 
 def describe(arguments: Sequence[Argument], index: int) -> str:
     """As in `argument 1 (weight: f16[N])`."""
-    argument = arguments[index]
-    return f"argument {index} ({argument.name}: {argument.dtype}{list(argument.shape)})"
+    return f"argument {index} ({arguments[index]})"
 
 
 def refuse_f64(what: str, dtype: str, place: Operation) -> None:

@@ -10,12 +10,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
-from ascfuse.backend.function import Buffer, Function, KernelFacts, Launch, print_function
+from ascfuse.backend.function import Function, Launch, print_function
 from ascfuse.backend.names import Namespace, function_name
 from ascfuse.dialects.ascendc.ops import CHIP
 from ascfuse.errors import Error
 
-__all__ = ["Buffer", "EmitAscendCPass", "Function", "KernelFacts", "Launch", "emit"]
+__all__ = ["EmitAscendCPass", "Function", "Launch", "emit"]
 
 
 def emit(module: ModuleOp) -> list[Function]:

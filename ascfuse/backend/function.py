@@ -13,6 +13,7 @@ import jinja2
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+from ascfuse.analysis.signature import Argument
 from ascfuse.backend.host_printer import HostPrinter, HostState
 from ascfuse.backend.names import Namespace, comment_text, function_name, string_literal
 from ascfuse.backend.printer import WIDTH, BodyPrinter, task_of, wrapped
@@ -20,7 +21,6 @@ from ascfuse.dialects.asc.attributes import dtype_of, element_bytes, shape_of
 from ascfuse.dialects.ascendc.arguments import Array
 from ascfuse.dialects.ascendc.ops import CHIP, HOST_FUNCTIONS, SUMMARY, CallOp
 from ascfuse.errors import Error
-from ascfuse.sizes import Size
 from ascfuse.target.chips import chip_named
 
 QUALIFIERS = {
@@ -41,16 +41,7 @@ _HELPERS = {
 }
 
 
-class Buffer(NamedTuple):
-    name: str
-    shape: tuple[Size, ...]
-    dtype: str
-
-    def __str__(self) -> str:
-        return comment_text(f"{self.name}: {self.dtype}[{', '.join(map(str, self.shape))}]")
-
-
-class KernelFacts(NamedTuple):
+class LaunchedKernel(NamedTuple):
     kernel: str
     template: str
     ops: tuple[str, ...]
@@ -65,7 +56,7 @@ class Launch(NamedTuple):
     entry: str
     """The kernel's name in the emitted text. Equal kernels share one."""
     blocks: int
-    kernels: tuple[KernelFacts, ...]
+    kernels: tuple[LaunchedKernel, ...]
 
 
 class TemplateFacts(NamedTuple):
@@ -89,11 +80,9 @@ class TemplateFacts(NamedTuple):
 class Function:
     name: str
     """In C, and in the names of its files."""
-    symbol: str
-    """In the IR."""
     chip: str
-    inputs: tuple[Buffer, ...]
-    results: tuple[Buffer, ...]
+    inputs: tuple[Argument, ...]
+    results: tuple[Argument, ...]
     files: Mapping[str, str]
     """`NAME.h`, `NAME_tiling.cpp` and `NAME.asc`."""
     fields: tuple[str, ...]
@@ -111,7 +100,7 @@ class Function:
         for x in self.templates:
             if x.key == number(x.chosen_key):
                 tiles = dict(zip(x.axes, map(number, x.tiles), strict=False))
-                facts = KernelFacts(x.kernel, x.template, x.ops, tiles, x.cut, number(x.index_bound))
+                facts = LaunchedKernel(x.kernel, x.template, x.ops, tiles, x.cut, number(x.index_bound))
                 _, blocks, kernels = found.get(x.launch, (x.entry, 0, ()))
                 found[x.launch] = Launch(x.entry, blocks + number(x.blocks), (*kernels, facts))
         return [launch for launch in found.values() if launch.blocks > 0]
@@ -152,8 +141,9 @@ def print_function(module: ModuleOp, name: str) -> Function:
     inputs, results = (tuple(map(_buffer, header[kind])) for kind in ("Input", "Result"))
     constants = b"".join(map(_constant_bytes, header["Constants"]))
     common = {"name": name, "chip": chip}
+    signature = {key: [comment_text(str(x)) for x in xs] for key, xs in (("inputs", inputs), ("results", results))}
     files = {
-        f"{name}.h": _render("header.h", **common, inputs=inputs, results=results, fields=state.fields.values()),
+        f"{name}.h": _render("header.h", **common, **signature, fields=state.fields.values()),
         f"{name}_tiling.cpp": _render(
             "tiling.cpp",
             **common,
@@ -167,8 +157,7 @@ def print_function(module: ModuleOp, name: str) -> Function:
         ),
     }
     templates = tuple(_facts(op, callees, state) for op in header["Describe"])
-    symbol = module.sym_name.data if module.sym_name else name
-    return Function(name, symbol, chip, inputs, results, files, tuple(state.fields), templates)
+    return Function(name, chip, inputs, results, files, tuple(state.fields), templates)
 
 
 def _print_device(
@@ -197,8 +186,8 @@ def _helpers(qualifier: str, code: str) -> str:
     return "\n".join(f"{qualifier} int64_t {name}(int64_t a, int64_t b) {{ return {value}; }}" for name, value in used)
 
 
-def _buffer(op: CallOp) -> Buffer:
-    return Buffer(str(op.arguments.data.values[0]), shape_of(op.results[0]), dtype_of(op.results[0]))
+def _buffer(op: CallOp) -> Argument:
+    return Argument(str(op.arguments.data.values[0]), shape_of(op.results[0]), dtype_of(op.results[0]))
 
 
 def _constant_bytes(op: CallOp) -> bytes:

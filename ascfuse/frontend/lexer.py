@@ -9,6 +9,7 @@ from xdsl.utils.mlir_lexer import KIND_BY_PUNCTUATION_SPELLING, MLIRLexer, MLIRT
 
 from ascfuse import limits
 
+BLANK = r"(?:\s++|//[^\r\n]*+)*+"
 _STRING = r'"(?:[^"\\\n]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"'
 _SUFFIX = r"(?:\d++|[A-Za-z$._-][\w$.-]*+)"
 _PATTERNS = {
@@ -25,7 +26,7 @@ _PATTERNS = {
     MLIRTokenKind.EOF: r"\Z",
 }
 _KINDS = (None, *_PATTERNS)
-_TOKEN = re.compile(r"(?:\s++|//[^\r\n]*+)*+(?:" + "".join(f"({p})|" for p in _PATTERNS.values()) + "(.))", re.ASCII)
+_TOKEN = re.compile(BLANK + "(?:" + "".join(f"({p})|" for p in _PATTERNS.values()) + "(.))", re.ASCII)
 
 
 class _Token:

@@ -25,13 +25,15 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
 from ascfuse import limits
 from ascfuse.errors import Error
 from ascfuse.frontend.constants import ConstantParser
-from ascfuse.frontend.lexer import Lexer
+from ascfuse.frontend.lexer import BLANK, Lexer
 from ascfuse.frontend.scalar_syntax import drop_unknown_hints, has_scalar_syntax, parse_scalar_op
 
 T = TypeVar("T")
 
 _PLAIN_TYPE = re.compile(r"(?:tensor|memref)<[\w?]*+>|(?:index|b?f\d++|i\d++)(?![\w$.])", re.ASCII)
 _PLAIN_DICTIONARY = re.compile(r'\{(?:[^{}/"\n]|"\w*+"){0,2000}+\}')
+_TOO_MANY_SIZES = re.compile(rf"(?:(?:\d++|\?){BLANK}x{BLANK}){{{limits.RANK + 1}}}")
+_INTEGER_TYPE = re.compile(r"[su]?i(\d+)")
 _AFFINE_MAP = re.compile(r"[^>]*+(?:>[^>]*+)?")
 _LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)[ \t]*+=[ \t]*+(?=loc\()", re.MULTILINE)
 _UNKNOWN = UnknownLoc()
@@ -60,7 +62,11 @@ class Parser(ConstantParser):
     def parse_source(self) -> ModuleOp:
         if self._current_token.kind is MLIRTokenKind.EOF:
             return ModuleOp([])
-        return self._refusing(self.parse_module, None)
+        start = self._location_at(self.pos)
+        module = self._refusing(self.parse_module, None)
+        if not isinstance(module.location, FileLineColLoc):  # an implicit one
+            module.location = module.ops.first.location if module.ops.first else start
+        return module
 
     def _refusing(self, parse: Callable[[], T], position: int | None) -> T:
         """The constructors of ops and attributes refuse with exceptions of any class, which this locates."""
@@ -144,12 +150,17 @@ class Parser(ConstantParser):
         return self._nested(super().parse_optional_attribute)
 
     def parse_dimension_list(self) -> list[int]:
+        if _TOO_MANY_SIZES.match(self._text, self.pos):
+            self.raise_error(f"the rank may be at most {limits.RANK}")
         start, sizes = self.pos, super().parse_dimension_list()
-        if len(sizes) > limits.RANK:
-            self.raise_error(f"the rank may be at most {limits.RANK}", start)
         if any(size >= -DYNAMIC_INDEX for size in sizes):
             self.raise_error("a size must fit in 63 bits", start)
         return sizes
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        if (width := _INTEGER_TYPE.match(self._current_token.text)) and float(width[1]) > limits.INTEGER_BITS:
+            self.raise_error(f"an integer type may have at most {limits.INTEGER_BITS} bits")
+        return super()._parse_optional_integer_or_float_type()
 
     def parse_affine_map(self) -> AffineMap:
         text = _AFFINE_MAP.match(self._text, self.pos, self.pos + 100 * limits.EXPRESSION_TOKENS)

@@ -59,7 +59,10 @@ def _build(arguments: Sequence[str], files: Mapping[str, str]) -> Path:
 
 
 def _compiler() -> list[str]:
-    name, *options = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    try:
+        name, *options = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    except ValueError as error:
+        raise Error(f"cannot read the command in CXX: {error}") from None
     path = shutil.which(name)
     if path is None:
         raise Error(f"the simulator needs a C++ compiler, and {name!r} was not found; install one or set CXX")

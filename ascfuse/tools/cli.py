@@ -98,7 +98,7 @@ def _shapes(program: ascfuse.Program, given: list[tuple[int, ...]]) -> list[tupl
         shape_of = dict(zip(dynamic, given, strict=True))
         return [shape_of.get(index, shape) for index, shape in enumerate(static)]
     if len(given) != len(static):
-        names = ", ".join(f"{x.name}: {x.dtype}{list(x.shape)}" for x in dynamic.values()) or "none"
+        names = ", ".join(map(str, dynamic.values())) or "none"
         raise ascfuse.Error("give --shape once for each input, or for each dynamic one", note=f"dynamic: {names}")
     return given
 
@@ -120,7 +120,7 @@ def _run(program: ascfuse.Program, options: argparse.Namespace) -> int:
             inputs = program.random_inputs(*_shapes(program, options.shape), seed=options.seed)
         comparisons = program.check(*inputs)
     for index, (result, comparison) in enumerate(zip(program.results, comparisons, strict=True)):
-        print(f"result {index} ({result.name}: {result.dtype}{list(comparison.shape)}): {comparison}")
+        print(f"result {index} ({result._replace(shape=comparison.shape)}): {comparison}")
     return int(any(comparison.wrong for comparison in comparisons))
 
 

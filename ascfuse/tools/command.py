@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,7 @@ def read_input(name: str) -> tuple[str, str]:
 
 def run_command(command: Callable[[], int]) -> int:
     """The command's exit status. A refusal is printed, without a traceback."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that writes are undone
     try:
         with running("the command"):
             status = command()
@@ -46,4 +48,6 @@ def run_command(command: Callable[[], int]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return status

@@ -13,7 +13,7 @@ from ascfuse.errors import Error
 
 
 def load_inputs(path: Path, arguments: Sequence[Argument]) -> list[np.ndarray]:
-    """The arrays `in0`, `in1`... NumPy cannot save bf16, so that comes as uint16 bits."""
+    """The arrays `in0`, `in1`... NumPy has no bf16, so that comes as uint16 bits, or as the raw pairs that it saves."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             for index in range(len(arguments)):
@@ -23,6 +23,6 @@ def load_inputs(path: Path, arguments: Sequence[Argument]) -> list[np.ndarray]:
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise Error(f"cannot read {path} as a .npz file: {error}") from None
     return [
-        array.view(DTYPES["bf16"]) if argument.dtype == "bf16" and array.dtype == np.uint16 else array
+        array.view(DTYPES["bf16"]) if argument.dtype == "bf16" and array.dtype in ("u2", "V2") else array
         for argument, array in zip(arguments, arrays, strict=True)
     ]

@@ -11,7 +11,7 @@ from ascfuse.dialects.asc import ASC, ElementwiseOp
 from ascfuse.dialects.ascendc import calls
 from ascfuse.dialects.ascendc.ops import OPS
 from ascfuse.passes import PASSES, TARGETS
-from ascfuse.tools.pass_pipeline import documented_fields, options_of, own_docstring
+from ascfuse.tools.docstrings import documented_fields, options_of, own_docstring
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 SYNTAX = """\

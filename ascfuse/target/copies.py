@@ -1,4 +1,4 @@
-"""What one copy between global memory and a core costs.
+"""What one copy between global memory and a core costs, and how much it can cover.
 
 A copy occupies its pipe for `cycles`, or longer while all cores together ask more of HBM or L2 than it gives, and its
 data arrives one latency later. Queued copies overlap their latencies.
@@ -9,6 +9,10 @@ from math import gcd
 from typing import NamedTuple
 
 from ascfuse.target.chips import BLOCK_BYTES, Chip
+
+MAX_BURSTS = 4095
+MAX_GAP = 2**32 - 1
+"""The bytes between two bursts in global memory."""
 
 
 class CopyCost(NamedTuple):

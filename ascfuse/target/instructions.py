@@ -6,6 +6,12 @@ published, a row takes the figure of the slowest instruction like it.
 
 from dataclasses import dataclass
 
+MAX_REPEAT = 255
+MAX_REPEAT_STRIDE = 255
+"""In blocks."""
+MAX_GATHER = 127 * 128
+"""Elements: `Gather` counts its repeats in a byte."""
+
 TYPE_BYTES = {
     **dict.fromkeys(("i8", "u8"), 1),
     **dict.fromkeys(("f16", "bf16", "i16", "u16"), 2),

@@ -1,13 +1,9 @@
 """Pipelines in mlir-opt's notation, and the help text of their passes."""
 
-import ast
-import dataclasses
-import inspect
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from difflib import get_close_matches
-from itertools import pairwise
 
 from xdsl.passes import ModulePass
 from xdsl.transforms import get_all_passes
@@ -17,6 +13,7 @@ from xdsl.utils.target import Target
 
 from ascfuse.errors import Error
 from ascfuse.passes import PASSES, TARGETS
+from ascfuse.tools.docstrings import options_of, own_docstring
 
 Step = ModulePass | Target
 
@@ -77,36 +74,6 @@ def describe_steps() -> str:
         lines += [f"  --{name}", _paragraph(documented.split("\n\n")[0], 6)]
         lines += [_paragraph(f"{option}  {meaning}", 8) for option, meaning in options_of(step)]
     return "\n".join(lines)
-
-
-def _definition(kind: type) -> ast.ClassDef:
-    (definition,) = ast.parse(inspect.getsource(kind)).body
-    assert isinstance(definition, ast.ClassDef)
-    return definition
-
-
-def own_docstring(kind: type) -> str | None:
-    """As written: neither inherited nor made up by `dataclass`."""
-    return ast.get_docstring(_definition(kind))
-
-
-def documented_fields(kind: type) -> dict[str, str]:
-    """The docstring under each field of a class that has one."""
-    return {
-        ast.unparse(field.target if isinstance(field, ast.AnnAssign) else field.targets[0]): str(text.value.value)
-        for field, text in pairwise(_definition(kind).body)
-        if isinstance(field, ast.AnnAssign | ast.Assign)
-        and isinstance(text, ast.Expr)
-        and isinstance(text.value, ast.Constant)
-    }
-
-
-def options_of(step: type[Step]) -> Iterator[tuple[str, str]]:
-    """Each option as `name=<type>`, with its meaning."""
-    meanings = documented_fields(step)
-    for field in dataclasses.fields(step):
-        kind = field.type if isinstance(field.type, str) else inspect.formatannotation(field.type)
-        yield f"{field.name.replace('_', '-')}=<{kind.removesuffix(' | None')}>", meanings.get(field.name, "")
 
 
 def _paragraph(text: str, indent: int) -> str:

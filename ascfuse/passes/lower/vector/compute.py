@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from ascfuse.analysis.plan import steps as s
 from ascfuse.analysis.plan.tiles import Value
 from ascfuse.passes.lower.builder import Enum, Number, Operand, Struct
-from ascfuse.passes.lower.vector.site import MAX_REPEAT, Site
+from ascfuse.passes.lower.vector.site import Site
 from ascfuse.passes.lower.vector.strided import Dim, emit_strided
 from ascfuse.sizes import Size, align, ceildiv, divisible, floordiv, mod, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
-from ascfuse.target.instructions import TYPE_BYTES
+from ascfuse.target.instructions import MAX_REPEAT, TYPE_BYTES
 
 ALIGNED_REPEAT = 240
 """The most repeats after which a call that gives or takes one element for each is still on a block."""

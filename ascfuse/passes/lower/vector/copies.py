@@ -12,12 +12,10 @@ from ascfuse.passes.lower.builder import Number, Ref, Struct
 from ascfuse.passes.lower.vector.site import Site
 from ascfuse.sizes import Size, at_most, bounds, ceildiv, divisible, eq, floordiv, le, mod, select, total
 from ascfuse.target.chips import BLOCK_BYTES
+from ascfuse.target.copies import MAX_BURSTS, MAX_GAP
 from ascfuse.target.instructions import TYPE_BYTES
 
 T = TypeVar("T")
-
-MAX_BURSTS = 4095
-MAX_GAP = 2**32 - 1
 
 
 class Rows(NamedTuple):

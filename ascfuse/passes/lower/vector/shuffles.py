@@ -5,12 +5,10 @@ from __future__ import annotations
 from ascfuse.analysis.plan import steps as s
 from ascfuse.analysis.plan.moves import SQUARE, TABLE_CHUNK
 from ascfuse.passes.lower.builder import Enum, Number, Operand, Struct
-from ascfuse.passes.lower.vector.site import MAX_REPEAT, Site
+from ascfuse.passes.lower.vector.site import Site
 from ascfuse.sizes import Size, at_most, ceildiv, floordiv, le, select, total
 from ascfuse.target.chips import BLOCK_BYTES
-
-MAX_GATHER = 127 * 128
-"""`Gather` counts its repeats in a byte."""
+from ascfuse.target.instructions import MAX_GATHER, MAX_REPEAT
 
 
 def table(site: Site, step: s.Table) -> None:

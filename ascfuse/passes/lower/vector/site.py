@@ -12,8 +12,6 @@ from ascfuse.passes.lower.frame import Frame
 from ascfuse.sizes import Expr, Size, at_most, bounds, ceildiv, divisible, known_multiple, minimum, symbol
 from ascfuse.target.instructions import TYPE_BYTES
 
-MAX_REPEAT = 255
-
 
 class Site:
     def __init__(self, plan: Plan, frame: Frame) -> None:

@@ -11,13 +11,10 @@ from typing import NamedTuple
 
 from ascfuse.dialects.ascendc.types import C_TYPES
 from ascfuse.passes.lower.builder import Enum, Number, Ref, Struct
-from ascfuse.passes.lower.vector.site import MAX_REPEAT, Site
+from ascfuse.passes.lower.vector.site import Site
 from ascfuse.sizes import Size, at_most, ceildiv, divisible, floordiv, le, product, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES
-from ascfuse.target.instructions import TYPE_BYTES
-
-MAX_STRIDE = 255
-"""Blocks between repeats."""
+from ascfuse.target.instructions import MAX_REPEAT, MAX_REPEAT_STRIDE, TYPE_BYTES
 
 
 class Dim(NamedTuple):
@@ -36,7 +33,7 @@ def emit_strided(site: Site, name: str, refs: Sequence[Ref], dims: Sequence[Dim]
     rooms = [dim.room for dim in outer]
     ways: list[tuple[int | None, Size, Size]] = []
     for index, dim in enumerate(outer):
-        can = product(le(stride, MAX_STRIDE * call.block) for stride in dict.fromkeys(dim.strides))
+        can = product(le(stride, MAX_REPEAT_STRIDE * call.block) for stride in dict.fromkeys(dim.strides))
         if can != 0 and not (dim.strides[0] == 0 and refs[0].dtype == "i16"):
             ways.append((index, can, columns * product(rooms[:index] + rooms[index + 1 :])))
     ways = ways[-2:]

@@ -135,11 +135,14 @@ def trailing_zeros(x: Int) -> Int:
 
 
 def _power(x: Int, n: Int) -> Int:
-    """By squaring. A negative power is 0, but for 1 and -1."""
-    result, square = x.like(1), x
-    for bit in range((n.bounds[1] if n.bounds[0] >= 0 else max(n.bounds[1], 1)).bit_length()):
-        result = choose(n.has_bit(bit), result * square, result)
-        square = square * square
+    """By squaring. A negative power is 0, but for 1 and -1.
+
+    From the highest bit down: the squares of `x` alone would all stay in UB around any loop that `x` lacks.
+    """
+    result = x.like(1)
+    for bit in reversed(range((n.bounds[1] if n.bounds[0] >= 0 else max(n.bounds[1], 1)).bit_length())):
+        result = result * result
+        result = choose(n.has_bit(bit), result * x, result)
     return choose((n < 0) & ~(x.equals(1) | x.equals(-1)), x.like(0), result)
 
 

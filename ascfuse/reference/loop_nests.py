@@ -152,12 +152,15 @@ class LoopNest:
 
     def _step_through(self, number: int, reduced: tuple[int, ...]) -> np.ndarray:
         """Any other reduction, such as an argmax: one point of the reduced loops after another."""
-        first = len(self.view.inputs)
+        first, results = len(self.view.inputs), [number]
+        for result in results:  # grows by those that it depends on
+            needed = self._needed([self.yielded[result]])
+            results += [i for i, old in enumerate(self.accumulators) if old in needed and i not in results]
         arrays = [*self.arrays[:first], *(widened(init).copy() for init in self.arrays[first:])]
         for box in _boxes(self.sizes, [1 if loop in reduced else size for loop, size in enumerate(self.sizes)]):
-            parts = [part.copy() for part in self._evaluate(self.yielded, box, arrays)]
-            for array, indexing, part in zip(arrays[first:], self.view.maps[first:], parts, strict=True):
-                self._window(array, indexing, box)[...] = part
+            parts = [part.copy() for part in self._evaluate([self.yielded[i] for i in results], box, arrays)]
+            for i, part in zip(results, parts, strict=True):
+                self._window(arrays[first + i], self.view.maps[first + i], box)[...] = part
         return arrays[first + number]
 
     def _needed(self, wanted: Sequence[SSAValue]) -> set[SSAValue]:

@@ -97,10 +97,12 @@ def _contract(draft, op, x, slides, w, other, result, zeros=(), limit=MAX_PRODUC
     sizes = dict(zip(own + other, slides.windows(x.values).shape + w.shape, strict=True))
     dims = dict(zip(other + slides.own.lower(), draft.dims(w) + slides.dims(draft, x), strict=True))
     dims, shape = [dims[axis] for axis in result], [sizes[axis] for axis in result]
-    require(x.dtype != "i1" and prod(shape) <= draft.max_elements)
-    require(prod(sizes.values()) <= (limit if x.dtype in (*FLOATS, "i8") else MAX_VECTOR_PRODUCTS))
-    wider = "f32" if x.dtype in FLOATS else "i64" if x.dtype == "i64" else "i32"
-    dtype = wider if zeros or draft.chance(0.9 if x.dtype == "i8" else 0.5) else x.dtype
+    types = {x.dtype, w.dtype}
+    is_small = types <= {*FLOATS, "i8"}
+    require("i1" not in types and prod(shape) <= draft.max_elements)
+    require(prod(sizes.values()) <= (limit if is_small else MAX_VECTOR_PRODUCTS))
+    wider = "f32" if types & {*FLOATS} else "i64" if "i64" in types else "i32"
+    dtype = wider if zeros or len(types) > 1 or draft.chance(0.9 if x.dtype == "i8" else 0.5) else x.dtype
     init, start, error = start_of(draft, dims, shape, dtype, 0)
     is_unsigned = not op and dtype != x.dtype and dtype in INTEGERS and draft.chance(0.2)
     require(not is_unsigned or prod(sizes.values()) <= MAX_VECTOR_PRODUCTS)
@@ -119,7 +121,7 @@ def _contract(draft, op, x, slides, w, other, result, zeros=(), limit=MAX_PRODUC
     def meaning(a, b):
         return np.einsum(f"{own},{other}->{result}", slides.windows(a), b, optimize=not draft.has_specials)
 
-    held = float if x.dtype in (*FLOATS, "i8") else np.int64
+    held = float if is_small else np.int64
     a, b = ((unsigned(factor.values) if is_unsigned else factor.values).astype(held) for factor in (x, w))
     if dtype in INTEGERS:
         a, b = (a - zeros[0].values, b - zeros[1].values) if zeros else (a, b)
@@ -149,10 +151,12 @@ def matmul(draft, x):
     sizes["n"] = draft.size(max(x.values.size // max(min(x.shape[-2:]), 1), x.values.size // 64))
     other = own[:-2] * draft.chance(0.6) + draft.random.choice(("kn", "nk"))
     result = own[:-2] + draft.random.choice(("mn", "mn", "nm"))
-    w = draft.find([sizes[axis] for axis in other], x.dtype)
+    is_mixed = draft.chance(0.12)
+    dtype = draft.dtype((*FLOATS, "i8") if x.dtype in FLOATS else INTEGERS) if is_mixed else x.dtype
+    w = draft.find([sizes[axis] for axis in other], dtype)
     (x, own), (w, other) = [(x, own), (w, other)][:: draft.random.choice((1, -1))]
     maps = listed(f"affine_map<({listed(result + 'k')}) -> ({listed(axes)})>" for axes in (own, other, result))
-    op = f"contract indexing_maps = [{maps}]" if draft.chance(0.8) else None
+    op = f"contract indexing_maps = [{maps}]" if is_mixed or draft.chance(0.8) else None
     return _contract(draft, op, x, Slides(draft, own), w, other, result)
 
 

@@ -1,13 +1,14 @@
 """Steps that reduce axes."""
 
 import functools
+from itertools import chain
 from math import prod
 
 import numpy as np
 
 from ascfuse.dialects.asc.numerics import DTYPES
 from tests.random.draft import FLOATS, Scalar, listed, loops, require, rounded, spacing
-from tests.random.elementwise import call, unsigned
+from tests.random.elementwise import ON_BITS, call, unsigned
 
 MAX_STEPS = 70_000
 COMBINERS = {
@@ -96,7 +97,10 @@ def _body(draft, x, axes, op, n):
     """Lines that combine %in{n} and %out{n} into %y{n}, in one of several ways; and the terms, with their errors."""
     dtype, new, old, y, style = x.dtype, f"%in{n}", f"%out{n}", f"%y{n}", draft.random.randrange(14)
     terms, errors, lines = x.values, x.error, None
-    if op in TESTS and style < 4:
+    if dtype == "i1" and style < 7:
+        same = draft.random.choice([name for name, meaning in ON_BITS.items() if meaning is COMBINERS[op]])
+        lines = [f"{y} = {same} {old}, {new} : i1"]
+    elif op in TESTS and style < 4:
         test = f"%t{n} = arith.{TESTS[op]}{draft.random.choice('te')}, {new}, {old} : {dtype}"
         lines = [test, f"{y} = arith.select %t{n}, {new}, {old} : {dtype}"]
     elif op.startswith("add") and style == 0:
@@ -115,32 +119,36 @@ def _body(draft, x, axes, op, n):
 
 
 def reduce(draft, x, axes=None, op=None):
-    """Unless the op is given, the body may have two results, and the inits are any."""
-    axes = axes or _axes(draft, x)
-    kept, dims, shape = _kept(draft, x, axes)
-    ops = [op] if op else [_combiner(draft, x) for _ in range(1 + draft.chance(0.15))]
-    outputs, body, results = [], [], []
-    for n, own in enumerate(ops):
-        number = identity(own, x.dtype) if x.values.size or op else draft.numbers((), x.dtype)[()]
-        if op:
-            init, *start = draft.empty(dims, x.dtype, number), _held(number, x.dtype), 0
-            lines, terms, errors = [f"%y0 = arith.{op} %in0, %out0 : {x.dtype}"], x.values, x.error
-        else:
-            init, *start = start_of(draft, dims, shape, x.dtype, number)
-            lines, terms, errors = _body(draft, x, axes, own, n)
-        require(not (own in TESTS and np.isnan(start[0]).any()))
-        if "truncf" in lines[-1]:  # the reference rounds every partial sum, so all must be exact
-            magnitude = np.abs(terms).sum(axes) + np.abs(start[0])
-            require(not (start[1].any() or (terms * 2 % 1).any() or (start[0] * 2 % 1).any()))
-            require((spacing(magnitude, x.dtype) <= 0.5).all())
-        outputs.append((init, x.dtype, loops(kept)))
-        body += lines
-        results.append(fold(own, x.dtype, terms, errors, axes, *start))
-    body.append(f"linalg.yield {listed(f'%y{n}' for n in range(len(ops)))} : {listed([x.dtype] * len(ops))}")
-    names = draft.generic(x.rank, [(x, loops(range(x.rank)))] * len(ops), outputs, body, axes)
-    *others, last = (draft.computed(name, x.dtype, dims, *result) for name, result in zip(names, results, strict=True))
+    """Unless the op is given, the inits are any, and there may be a second result, over the same axes or others."""
+    wanted = [axes or _axes(draft, x)]
+    if not op and draft.chance(0.2):
+        wanted.insert(0, draft.random.choice((wanted[0], wanted[0], _axes(draft, x), ())))
+    outputs, lines, results = zip(*(_reduction(draft, x, own, op, n) for n, own in enumerate(wanted)), strict=True)
+    yielded = f"linalg.yield {listed(f'%y{n}' for n in range(len(wanted)))} : {listed([x.dtype] * len(wanted))}"
+    inputs = [(x, loops(range(x.rank)))] * len(wanted)
+    names = draft.generic(x.rank, inputs, outputs, [*chain(*lines), yielded], {*chain(*wanted)})
+    *others, last = (draft.computed(name, x.dtype, *result) for name, result in zip(names, results, strict=True))
     draft.tensors += others
     return last
+
+
+def _reduction(draft, x, axes, op, n):
+    """Result `n` of a body: its output, its lines, and its sizes, values and error."""
+    kept, dims, shape = _kept(draft, x, axes)
+    if op:
+        number = identity(op, x.dtype)
+        init, *start = draft.empty(dims, x.dtype, number), _held(number, x.dtype), 0
+        lines, terms, errors = [f"%y0 = arith.{op} %in0, %out0 : {x.dtype}"], x.values, x.error
+    else:
+        op = _combiner(draft, x)
+        number = identity(op, x.dtype) if x.values.size else draft.numbers((), x.dtype)[()]
+        init, *start = start_of(draft, dims, shape, x.dtype, number)
+        lines, terms, errors = _body(draft, x, axes, op, n)
+    if "truncf" in lines[-1]:  # the reference rounds every partial sum, so all must be exact
+        require(not (start[1].any() or (terms * 2 % 1).any() or (start[0] * 2 % 1).any()))
+        require((spacing(np.abs(terms).sum(axes) + np.abs(start[0]), x.dtype) <= 0.5).all())
+    require("select" not in lines[-1] or not np.isnan(start[0]).any())  # a select keeps NaN, and `maxnumf` does not
+    return (init, x.dtype, loops(kept)), lines, (dims, *fold(op, x.dtype, terms, errors, axes, *start))
 
 
 def reduce_in_place(draft, x):

@@ -49,3 +49,49 @@ def test_assertion_that_compares_sizes_as_unsigned():
     for size in (1, 4):
         with pytest.raises(ascfuse.Error, match="two or three"):
             program.run(np.arange(size, dtype=np.int32))
+
+
+def test_results_reduced_over_different_loops():
+    maps = ", ".join(f"affine_map<(i, j) -> ({indices})>" for indices in ("i, j", "i", "j"))
+    types = "tensor<2x3xi32>, tensor<2xi32>, tensor<3xi32>"
+    program = ascfuse.compile(f"""
+    func.func @f(%x: tensor<2x3xi32>, %a: tensor<2xi32>, %b: tensor<3xi32>) -> ({types}) {{
+      %y:3 = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["reduction", "reduction"]}}
+          outs(%x, %a, %b : {types}) {{
+      ^bb0(%in: i32, %row: i32, %column: i32):
+        %square = arith.muli %in, %in : i32
+        %less = arith.subi %row, %square : i32
+        %most = arith.maxsi %column, %in : i32
+        linalg.yield %square, %less, %most : i32, i32, i32
+      }} -> ({types})
+      return %y#0, %y#1, %y#2 : {types}
+    }}""")
+    inputs = [np.array(x, np.int32) for x in ([[1, 5, 2], [3, 0, -1]], [100, 0], [0, 0, 4])]
+    for results in (program.run(*inputs), program.reference(*inputs)):
+        assert [x.tolist() for x in results] == [[[1, 25, 4], [9, 0, 1]], [70, -10], [3, 5, 4]]
+
+
+def test_short_body_with_flags():
+    program = ascfuse.compile("""func.func @f(%x: tensor<2xi32>) -> tensor<2xi8> {
+      %empty = tensor.empty() : tensor<2xi8>
+      %y = linalg.map { arith.trunci {overflowFlags = #arith.overflow<none>} }
+        ins(%x : tensor<2xi32>) outs(%empty : tensor<2xi8>)
+      return %y : tensor<2xi8>
+    }""")
+    assert program.run(np.array([257, -1], np.int32))[0].tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(("x", "n"), [("i64", "tensor<?xi64>"), ("tensor<?xi64>", "i64")])
+def test_long_power_with_an_operand_that_the_loop_lacks(x, n):
+    maps = ", ".join(f"affine_map<(i) -> ({'i' * ('?' in type)})>" for type in (x, n, "?"))
+    program = ascfuse.compile(f"""func.func @f(%x: {x}, %n: {n}) -> tensor<?xi64> {{
+      %y = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}
+          ins(%x, %n : {x}, {n}) outs({"%x" if "?" in x else "%n"} : tensor<?xi64>) {{
+      ^bb0(%base: i64, %exponent: i64, %out: i64):
+        %power = math.ipowi %base, %exponent : i64
+        linalg.yield %power : i64
+      }} -> tensor<?xi64>
+      return %y : tensor<?xi64>
+    }}""")
+    inputs = [np.array([0, 1, 7, 2**62 + 5] if "?" in type else 3) for type in (x, n)]
+    np.testing.assert_array_equal(program.run(*inputs)[0], np.power(*inputs))

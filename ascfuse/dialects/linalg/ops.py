@@ -189,6 +189,9 @@ class SoftmaxOp(Operation):
 
 _PROPERTIES = ("indexing_maps", "iterator_types", "doc", "library_call", "cast", "kind", "strides", "dilations")
 
+HINTS = ("fastmath", "overflowFlags", "isExact", "nonNeg")
+"""Properties of scalar ops that only permit optimisations, so that an op means the same without them."""
+
 
 class StructuredOp(Operation):
     """`linalg.NAME [kind = ...] [indexing_maps = ...] {attributes} ins(...) outs(...) -> types`."""
@@ -318,7 +321,8 @@ class DestinationOp(StructuredOp):
     @classmethod
     def _parse_payload(cls, parser: Parser) -> bodies.BodyBuilder:
         """The short form of a body, `{ arith.addf }`, after its opening brace."""
-        name, properties = parser.parse_identifier(), parser.parse_optional_attr_dict()
+        name = parser.parse_identifier()
+        properties = {key: value for key, value in parser.parse_optional_attr_dict().items() if key not in HINTS}
         parser.parse_punctuation("}")
 
         def build(body: bodies.Body, args: Sequence[SSAValue]) -> SSAValue:

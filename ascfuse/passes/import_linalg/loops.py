@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 
@@ -12,7 +12,7 @@ from ascfuse.passes.import_linalg.axes import Dim, coordinate, flat
 from ascfuse.passes.import_linalg.bodies import Values
 from ascfuse.passes.import_linalg.contractions import Window, contract, windows_of
 from ascfuse.passes.import_linalg.nodes import Graph, Node, Scalar, Tensor
-from ascfuse.passes.import_linalg.reductions import Reduction
+from ascfuse.passes.import_linalg.reductions import Reduction, dependents
 from ascfuse.passes.import_linalg.views import Index, read
 from ascfuse.sizes import Size
 
@@ -43,14 +43,27 @@ class _Nest:
         self.loops = list(self.graph.space.dims(shape))
 
     def results(self) -> list[Tensor]:
-        kept = [self._kept_loops(i) for i in range(len(self.view.inputs), len(self.tensors))]
-        over, *others = [self._reduced(own) for own in kept] or [()]
-        if any(other != over for other in others):
-            raise self.graph.error("the results of this op are reduced over different loops", "split it into two ops")
-        if not over:
-            return self._tensors(self.values.run(self.view.body, self._arguments(len(self.tensors)), self.loops))
-        reduction = self._reduction(self._arguments(len(self.view.inputs)), over)
-        return self._tensors(reduction.finish(self._init, lambda term: self._contract(term, reduction.over)))
+        """Results that are reduced over the same loops form one reduction."""
+        first = len(self.view.inputs)
+        overs = [self._reduced(self._kept_loops(i)) for i in range(first, len(self.tensors))]
+        carried = {i: self._carried(i) for i, over in enumerate(overs) if over}
+        body, nodes = self._run({first + i: node for i, node in carried.items()})
+        for over in dict.fromkeys(overs):
+            own = [i for i, other in enumerate(overs) if other == over]
+            foreign = dependents([node for i, node in carried.items() if i not in own], body)
+            if any(nodes[i] in foreign for i in own):
+                message = "a result of this op depends on one that is still being reduced over other loops"
+                raise self.graph.error(message, "running sums and other scans are not supported")
+            if over:
+                reduction = Reduction(self.graph, [carried[i] for i in own], body, [nodes[i] for i in own], over)
+                for i, node in zip(own, self._finish(reduction, own), strict=True):
+                    nodes[i] = node
+        return self._tensors(nodes)
+
+    def _finish(self, reduction: Reduction, results: Sequence[int]) -> list[Node]:
+        return reduction.finish(
+            lambda i: self._init(results[i]), lambda term: self._contract(term, reduction.over, results[-1])
+        )
 
     def as_convolution(self) -> list[Tensor] | None:
         """Reads the image whole, in place of its windows, and sees if the body is then a product for the cube."""
@@ -59,20 +72,25 @@ class _Nest:
         kept = self._kept_loops(-1)
         images = {window.position: (window.image,) for window in windows}
         indices = [images.get(i) or self._index(x) for i, x in enumerate(self.view.maps[0].results)]
-        arguments = [read(self.graph, self.tensors[0], indices), *self._arguments(len(self.view.inputs), first=1)]
-        reduction = self._reduction(arguments, self._reduced(kept))
+        image, carried = read(self.graph, self.tensors[0], indices), self._carried(0)
+        body, yielded = self._run({0: image, len(self.view.inputs): carried})
+        reduction = Reduction(self.graph, [carried], body, yielded, self._reduced(kept))
         term = reduction.summed_term()
-        product = term and self._contract(term, reduction.over, windows)
+        product = term and self._contract(term, reduction.over, 0, windows)
         return product and self._tensors(reduction.finish(self._init, lambda _: product))
 
-    def _reduction(self, arguments: Sequence[Scalar], over: Dim) -> Reduction:
-        carried = [self.graph.add("carried", init.node.dtype) for init in self.tensors[len(self.view.inputs) :]]
-        first = len(self.graph.nodes)
-        yielded = self.values.run(self.view.body, [*arguments, *carried], self.loops)
-        return Reduction(self.graph, carried, self.graph.nodes[first:], yielded, over)
+    def _carried(self, result: int) -> Node:
+        return self.graph.add("carried", self.tensors[len(self.view.inputs) + result].node.dtype)
 
-    def _contract(self, term: Node, over: Dim, windows: Sequence[Window] = ()) -> Node | None:
-        order = flat(self.loops[loop] for loop in self._kept_loops(-1))
+    def _run(self, given: Mapping[int, Node]) -> tuple[list[Node], list[Node]]:
+        """The nodes that the body makes, and those that it yields."""
+        arguments = self._arguments(given)
+        first = len(self.graph.nodes)
+        yielded = self.values.run(self.view.body, arguments, self.loops)
+        return self.graph.nodes[first:], yielded
+
+    def _contract(self, term: Node, over: Dim, result: int, windows: Sequence[Window] = ()) -> Node | None:
+        order = flat(self.loops[loop] for loop in self._kept_loops(len(self.view.inputs) + result))
         return contract(self.graph, term, over, order, windows)
 
     def _kept_loops(self, operand: int) -> list[int]:
@@ -96,15 +114,15 @@ class _Nest:
         maps = self.view.maps[len(self.view.inputs) :]
         return [Tensor(node, dims(indexing)) for node, indexing in zip(nodes, maps, strict=True)]
 
-    def _arguments(self, stop: int, first: int = 0) -> list[Scalar]:
-        """The body's arguments for some of the operands. One that the body does not use is not read."""
+    def _arguments(self, given: Mapping[int, Node]) -> list[Scalar]:
+        """The body's arguments. One that is given, or that the body does not use, is not read."""
         operands = (*self.view.inputs, *self.view.inits)
-        arguments: list[Scalar] = [0] * stop
-        for i in layout.deepest_first(self.tensors[:stop]):
-            if i >= first and self.view.body.args[i].first_use:
+        arguments: list[Scalar] = [given.get(i, 0) for i in range(len(operands))]
+        for i in layout.deepest_first(self.tensors):
+            if i not in given and self.view.body.args[i].first_use:
                 value = self.values.of[operands[i]]
                 arguments[i] = self._read(i, self.loops) if isinstance(value, Tensor) else value
-        return arguments[first:]
+        return arguments
 
     def _init(self, result: int) -> Node:
         """An init is read outside the reduced loops, so it counts even if they are empty."""

@@ -56,16 +56,21 @@ class _Extreme(NamedTuple):
         return self.kind + "u" * self.is_unsigned
 
 
+def dependents(carried: Sequence[Node], body: Sequence[Node]) -> dict[Node, None]:
+    """The carried values and the nodes that depend on them, in order."""
+    found = dict.fromkeys(carried)
+    for node in body:
+        if any(operand in found for operand in node.operands):
+            found[node] = None
+    return found
+
+
 class Reduction:
     def __init__(
         self, graph: Graph, carried: Sequence[Node], body: Sequence[Node], yielded: Sequence[Node], over: Dim
     ) -> None:
         self.graph, self.carried, self.yielded, self.over = graph, carried, yielded, leaves(over)
-        self._combiner = dict.fromkeys(carried)
-        """The nodes that depend on a carried value, in order."""
-        for node in body:
-            if any(operand in self._combiner for operand in node.operands):
-                self._combiner[node] = None
+        self._combiner = dependents(carried, body)
         if len(self._combiner) > MAX_COMBINER:
             raise self._unknown()
 

@@ -39,13 +39,13 @@ func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %m: tensor<4x4xf32>) -> tensor<4xf32> {
-  // expected-error @below {{the results of this op are reduced over different loops}}
+  // expected-error @below {{a result of this op depends on one that is still being reduced over other loops}}
   %0, %1 = linalg.generic {
       indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>],
       iterator_types = ["reduction", "reduction"]} ins(%m : tensor<4x4xf32>) outs(%x, %x : tensor<4xf32>, tensor<4xf32>) {
   ^bb0(%a: f32, %row: f32, %column: f32):
     %r = arith.addf %a, %row : f32
-    %c = arith.addf %a, %column : f32
+    %c = arith.addf %r, %column : f32
     linalg.yield %r, %c : f32, f32
   } -> (tensor<4xf32>, tensor<4xf32>)
   return %0 : tensor<4xf32>

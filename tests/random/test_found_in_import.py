@@ -95,3 +95,20 @@ def test_long_power_with_an_operand_that_the_loop_lacks(x, n):
     }}""")
     inputs = [np.array([0, 1, 7, 2**62 + 5] if "?" in type else 3) for type in (x, n)]
     np.testing.assert_array_equal(program.run(*inputs)[0], np.power(*inputs))
+
+
+def test_assertion_on_an_index_names_the_size_in_the_type():
+    program = ascfuse.compile("""func.func @f(%x: tensor<?x?xi32>, %i: index) -> i32 {
+      %flat = tensor.collapse_shape %x [[0, 1]] : tensor<?x?xi32> into tensor<?xi32>
+      %six = tensor.cast %flat : tensor<?xi32> to tensor<6xi32>
+      %c6 = arith.constant 6 : index
+      %y = tensor.generate {
+        %inside = arith.cmpi slt, %i, %c6 : index
+        cf.assert %inside, "out of range"
+        %element = tensor.extract %six[%i] : tensor<6xi32>
+        tensor.yield %element : i32
+      } : tensor<i32>
+      %result = tensor.extract %y[] : tensor<i32>
+      return %result : i32
+    }""")
+    assert program.run(np.arange(6, dtype=np.int32).reshape(2, 3), np.array(4))[0] == 4

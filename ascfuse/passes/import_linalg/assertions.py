@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ascfuse.dialects.asc.elementwise import MIRRORED
+from ascfuse.dialects.linalg.named import shape_of
 from ascfuse.errors import Error
 from ascfuse.passes.import_linalg import layout, scalars
 from ascfuse.passes.import_linalg.axes import Dim, flat, varies
@@ -57,7 +58,9 @@ class Assertions:
             index, limit, kind = limit, index, MIRRORED.get(kind, kind)
         for op in compare.parent.ops if compare.parent else ():
             if op.name == "tensor.extract" and isinstance(tensor := self.values.get(op.operands[0]), Tensor):
-                for own, size in zip(op.operands[1:], tensor.shape, strict=False):
+                indices, declared = op.operands[1:], shape_of(op.operands[0])
+                static = [pair for pair in zip(indices, declared, strict=False) if pair[1] >= 0]
+                for own, size in (*zip(indices, tensor.shape, strict=False), *static):
                     implied = {"ge": 0, "gt": -1, "lt": size, "le": size - 1}
                     if _uncast(own) is _uncast(index) and kind in implied and implied[kind] == self._constant(limit):
                         return True

@@ -112,3 +112,12 @@ def test_assertion_on_an_index_names_the_size_in_the_type():
       return %result : i32
     }""")
     assert program.run(np.arange(6, dtype=np.int32).reshape(2, 3), np.array(4))[0] == 4
+
+
+def test_softmax_whose_result_is_more_static_than_its_input():
+    program = ascfuse.compile("""func.func @f(%x: tensor<?xf32>) -> tensor<4xf32> {
+      %empty = tensor.empty() : tensor<4xf32>
+      %y = linalg.softmax dimension(0) ins(%x : tensor<?xf32>) outs(%empty : tensor<4xf32>) -> tensor<4xf32>
+      return %y : tensor<4xf32>
+    }""")
+    assert program.run(np.ones(4, np.float32))[0].tolist() == [0.25] * 4

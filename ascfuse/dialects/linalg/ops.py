@@ -5,6 +5,7 @@ from functools import cache
 from typing import Self
 
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     AffineMapAttr,
     ArrayAttr,
     DenseArrayBase,
@@ -160,6 +161,13 @@ def _integer(op: Operation, name: str) -> int:
     return attribute.value.data
 
 
+def _alike(a: SSAValue, b: SSAValue) -> bool:
+    """Whether two types are the same, but for sizes that either leaves dynamic."""
+    if get_element_type_or_self(a.type) != get_element_type_or_self(b.type) or len(shape_of(a)) != len(shape_of(b)):
+        return False
+    return all(m == n or DYNAMIC_INDEX in (m, n) for m, n in zip(shape_of(a), shape_of(b), strict=True))
+
+
 class SoftmaxOp(Operation):
     name = "linalg.softmax"
     traits = OpTraits(lambda: (NoMemoryEffect(),))
@@ -181,7 +189,7 @@ class SoftmaxOp(Operation):
         _print_results(printer, self)
 
     def verify_(self) -> None:
-        if len(self.results) != 1 or self.operand_types != tuple(self.result_types) * 2:
+        if len(self.results) != 1 or self.operand_types[1:] != self.result_types or not _alike(*self.operands):
             raise VerifyException("expected an input, an init and a result, all of one type")
         if not 0 <= _integer(self, "dimension") < len(shape_of(self.results[0])):
             raise VerifyException("'dimension' must be below the rank")

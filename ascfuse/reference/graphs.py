@@ -29,7 +29,7 @@ def evaluate_graph(graph: asc.GraphOp, inputs: Sequence[np.ndarray]) -> tuple[np
         if isinstance(op, asc.CheckOp) and not evaluator.number(op.value.data):
             raise Error(f"the shapes are refused: {op.message.data}", op)
         if isinstance(op, asc.WorkspaceOp):
-            buffers[op.result] = evaluator.zeros(op.result)
+            buffers[op.result] = widened(evaluator.zeros(op.result))
         elif isinstance(op, asc.DataOp):
             buffers[op.result] = np.frombuffer(op.data, DTYPES[asc.dtype_of(op.result)])
     for scope in [kernel.templates[0] for kernel in graph.kernels] or [graph]:

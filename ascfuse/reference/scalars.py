@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
-from ascfuse.dialects.asc.numerics import DTYPES
+from ascfuse.dialects.asc.numerics import DTYPES, range_tested
 from ascfuse.dialects.linalg import structured
 from ascfuse.dialects.linalg.named import shape_of
 from ascfuse.errors import Error
@@ -119,6 +119,8 @@ def evaluate_scalar(op: Operation, operands: Sequence[np.ndarray]) -> tuple[np.n
         return (np.asarray(operands[0], np.float64),)
     if name == "arith.divf" and (count := _overflowed_count(op)):
         return (np.asarray(widened(operands[0]) / count),)
+    if name in ("math.isinf", "math.isfinite", "math.isnormal", "arith.cmpf"):
+        operands = range_tested(operands, numpy_type(op.operands[0].type))
     if name in _ON_SIGNED:
         value = _ON_SIGNED[name](*map(_signed, operands))
     elif name in _ON_UNSIGNED:

@@ -7,8 +7,9 @@ from math import prod
 import numpy as np
 
 from ascfuse.dialects.asc.numerics import DTYPES
+from tests.random import views
 from tests.random.draft import FLOATS, Scalar, listed, loops, require, rounded, spacing
-from tests.random.elementwise import ON_BITS, call, unsigned
+from tests.random.elementwise import ON_BITS, call, function, unsigned
 
 MAX_STEPS = 70_000
 COMBINERS = {
@@ -252,4 +253,20 @@ def softmax(draft, x):
     return y
 
 
-STEPS = {reduce: 6, reduce_in_place: 1, mean: 1, norm: 1, arg_extreme: 1.2, centre: 2.5, softmax: 1}
+def equals_itself(draft, x):
+    """Whatever its last bits are, a tensor has the same extreme as any rearrangement of it, and holds that extreme."""
+    require(x.dtype in FLOATS and x.rank and x.values.size)
+    y = x if not x.is_exact else draft.random.choice((function, softmax, norm))(draft, x)
+    require(y.dtype in FLOATS and y.rank and not y.is_exact)
+    moved = y
+    for _ in range(draft.random.randint(0, 2)):
+        moved = draft.random.choice((views.transpose, views.flip, views.reshape, views.broadcast))(draft, moved)
+    require(moved.values.size)
+    top = reduce(draft, y, tuple(range(y.rank)), draft.random.choice(("maximumf", "minimumf")))
+    body = [f"%same = arith.cmpf oeq, %in0, %in1 : {y.dtype}", "%y = arith.ori %same, %out0 : i1"]
+    inputs, output = [(moved, loops(range(moved.rank))), (top, [])], (draft.empty([], "i1", False), "i1", [])
+    (name,) = draft.generic(moved.rank, inputs, [output], [*body, "linalg.yield %y : i1"], range(moved.rank))
+    return draft.computed(name, "i1", [], True)
+
+
+STEPS = {equals_itself: 0.7, reduce: 6, reduce_in_place: 1, mean: 1, norm: 1, arg_extreme: 1.2, centre: 2.5, softmax: 1}

@@ -20,6 +20,13 @@ DTYPES: dict[str, np.dtype] = {
 """The NumPy type of each element type."""
 
 
+def range_tested(operands: Sequence[np.ndarray], dtype: np.dtype) -> Sequence[np.ndarray]:
+    """The floats of a test, rounded to their type where it asks for their class or holds them against an infinity."""
+    first, *others = operands
+    where = np.isinf(first) | np.isinf(others[0]) if others else np.True_
+    return [np.where(where, x.astype(dtype).astype(x.dtype), x) for x in operands] if where.any() else operands
+
+
 class Numerics:
     """NumPy's functions and a few more, for one op. An i1 operand is seen as an int8 of 0 or -1."""
 
@@ -34,6 +41,8 @@ class Numerics:
     def apply(self, meaning: Callable[..., Any], operands: Sequence[Any]) -> np.ndarray:
         arrays = [np.asarray(x) for x in operands]
         with np.errstate(all="ignore"):
+            if self.result == "i1" and self.source in FLOATS and self.op.KIND not in ("cast", "castu"):
+                arrays = range_tested(arrays, DTYPES[self.source])
             value = np.asarray(meaning(self, *(-x.astype(np.int8) if x.dtype == bool else x for x in arrays)))
             if self.result in FLOATS:
                 return value.astype(np.float64) if value.dtype.kind in "iu" else value

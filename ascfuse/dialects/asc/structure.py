@@ -220,7 +220,10 @@ class CheckOp(AscOp):
 
 @irdl_op_definition
 class WorkspaceOp(AscOp):
-    """A buffer that lives between kernels. `asc-allocate` gives it its offset in the workspace, in bytes."""
+    """A buffer that lives between kernels. `asc-allocate` gives it its offset in the workspace, in bytes.
+
+    A store to it need not round a 16-bit float: only a cast is sure to.
+    """
 
     name = "asc.workspace"
     offset = opt_prop_def(SizeAttr)

@@ -270,6 +270,11 @@ class ReduceOp(ValueOp):
     WORD: ClassVar = "kind"
     CLAUSES: ClassVar = {"over": AxesAttr}
 
+    @property
+    def depends_on_order(self) -> bool:
+        """Whether another tiling may give other last bits."""
+        return self.kind.data in ("sum", "mean", "prod") and dtype_of(self.input) in FLOATS
+
     def __init__(self, kind: str, input: SSAValue, over: Sequence[str], dtype: str | None = None) -> None:
         kept = tuple(axis for axis in axes_of(input) if axis not in over)
         result = tensor_type(kept, dtype or dtype_of(input))

@@ -18,9 +18,13 @@ from ascfuse.analysis.graph import axis_sizes
 from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp, MatmulOp, Slide
 from ascfuse.errors import Error
+from ascfuse.naming import fresh_name
 from ascfuse.sizes import Size, le, maximum, product, row_major
 
 Op = TypeVar("Op", bound=Operation)
+
+MAX_I8_TERMS = 2**17 - 1
+"""A sum of more may leave the i32 range, where the cube saturates and the program wraps."""
 
 
 def expand_cube_ops(graph: asc.GraphOp) -> None:
@@ -37,6 +41,8 @@ class _Expansion:
         self.slides = op.slides(sizes) if isinstance(op, Conv2dOp) else []
         dtype = asc.dtype_of(op.result)
         self.sum_type = "f32" if dtype in asc.FLOATS else "i64" if dtype == "i64" else "i32"
+        terms = product(sizes[axis] for axis in op.summed[1])
+        self.cannot_saturate = le(terms, MAX_I8_TERMS) if self.sum_type == "i32" else 1
 
     def add(self, op: Op) -> Op:
         op.location = self.op.location
@@ -111,10 +117,12 @@ class _Expansion:
         return [axis for axis in asc.axes_of(self.op.result) if axis in axes]
 
     def is_on_cube(self, factor: SSAValue) -> bool:
-        return ACCUMULATORS.get(asc.dtype_of(factor)) == self.sum_type
+        return ACCUMULATORS.get(asc.dtype_of(factor)) == self.sum_type and self.cannot_saturate != 0
 
     def on_cube(self, op: asc.CubeOp) -> SSAValue:
         op.hf32 = UnitAttr() if self.op.hf32 else None
+        if self.cannot_saturate != 1:
+            self.add(asc.CheckOp(self.cannot_saturate, f"an i8 product may sum at most {MAX_I8_TERMS} terms"))
         return self.add(op).result
 
     def windows(self, x: SSAValue) -> SSAValue:
@@ -148,9 +156,7 @@ class _Expansion:
         return self.add(asc.ConcatOp(values, along, joined, axes)).result, joined
 
     def axis(self, name: str, size: Size) -> str:
-        while name in self.sizes:
-            name += "_"
-        self.sizes[name] = size
+        self.sizes[name := fresh_name(name, self.sizes)] = size
         self.add(asc.AxisOp(name, size))
         return name
 

@@ -142,11 +142,11 @@ class Product:
         return view.stride_of.get(long[-1], 0) if (long := self.long(axes)) else 1
 
     def takes_bias(self, value: SSAValue) -> bool:
-        """Whether a value is a row that the bias table can load."""
+        """Whether a value is a row that the bias table can load. Integers would saturate there, and must wrap."""
         load = value.owner
         return (
             isinstance(load, asc.LoadOp)
-            and (asc.dtype_of(value), ACCUMULATORS[self.dtype]) in (("f16", "f32"), ("f32", "f32"), ("i32", "i32"))
+            and (asc.dtype_of(value), ACCUMULATORS[self.dtype]) in (("f16", "f32"), ("f32", "f32"))
             and not any(axis in load.stride_of for axis in self.long(self.m.axes))
             and self.stride(load, self.n.axes) == 1
             and self.is_flat(load, self.n.axes)

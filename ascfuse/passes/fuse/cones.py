@@ -80,7 +80,7 @@ class Cones:
         after: Mapping[Operation, Sequence[Operation]],
         apart: Collection[Operation],
     ) -> None:
-        """`after` has the stores that an access must wait for. The cube ops in `apart` get no epilogue."""
+        """`after` has the stores that an access must wait for. The cube ops and reductions in `apart` end kernels."""
         self.sizes = sizes
         self.of: dict[Operation, Cone] = {}
         self.stored: dict[SSAValue, str] = {}
@@ -100,6 +100,9 @@ class Cones:
         cones = [self.cone(value) for value in values]
         if isinstance(op, asc.CubeOp):
             return Cone(max(cone.level for cone in cones), cube=op, neck=op.result)
+        for index, value in enumerate(values):
+            if isinstance(value.owner, asc.ReduceOp) and value.owner in self.apart:
+                cones[index] = self.loaded(value, "several kernels need the reduction")
         while True:
             level = max([floor, *(cone.level for cone in cones)])
             cones = [

@@ -9,6 +9,7 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.demands import demands
 from ascfuse.analysis.graph import tensor_of, tensor_operands
 from ascfuse.analysis.stages import MAX_COPIES
 from ascfuse.dialects import asc
@@ -42,18 +43,29 @@ class Partition:
     ) -> None:
         self.position = {op: index for index, op in enumerate(ops)}
         self.stores = [op for op in ops if isinstance(op, asc.StoreOp)]
-        counts = Counter(op.memory for op in self.stores)
-        self.homes = {op.value: op for op in self.stores if counts[op.memory] == 1 and asc.dtype_of(op.memory) != "i1"}
+        writes = Counter(op.memory for op in self.stores)
+        self.homes = {op.value: op for op in self.stores if writes[op.memory] == 1 and asc.dtype_of(op.memory) != "i1"}
         """For some values, a store from which they can be read back."""
+        sums = [op for op in ops if isinstance(op, asc.ReduceOp) and op.depends_on_order]
+        demand = demands(ops) if sums else {}
+        self.sharp_sums = {op for op in sums if op in demand and demand[op].sharp}
         apart: set[Operation] = set()
         while True:
             self.cones = Cones(ops, sizes, after, apart)
             self.levels = self.group()
-            cubes = Counter(group.cone.cube for level in self.levels for group in level)
-            repeated = {cube for cube, count in cubes.items() if cube and count > 1} - apart
+            counts = Counter(op for level in self.levels for group in level for op in self.unrepeatable(group))
+            repeated = {op for op, count in counts.items() if count > 1} - apart
             if not repeated:
                 break
             apart |= repeated
+
+    def unrepeatable(self, group: Group) -> list[Operation]:
+        """What only one kernel may compute: a product, which is costly, and a sum whose last bits are compared."""
+        found = [group.cone.cube] if group.cone.cube else []
+        for op in self.members(group) if self.sharp_sums and group.cone.reductions else ():
+            if op in self.sharp_sums and not self.is_loaded(op.results[0], group.cone.level):
+                found.append(op)
+        return found
 
     def is_loaded(self, value: SSAValue, level: int) -> bool:
         return value in self.cones.stored and self.cones.cone(value).level < level

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -10,6 +10,7 @@ from ascfuse.dialects import asc
 from ascfuse.dialects.asc.cube import Conv2dOp, MatmulOp, Slide
 from ascfuse.passes.import_linalg.axes import Axis, Dim, coordinate, leaves
 from ascfuse.passes.import_linalg.functions import Imported
+from ascfuse.passes.import_linalg.liveness import live_nodes, needs_of
 from ascfuse.passes.import_linalg.nodes import CUBE_KINDS, Buffer, Node
 from ascfuse.passes.import_linalg.symbols import Names, letter
 from ascfuse.sizes import Size, at_most
@@ -20,22 +21,6 @@ MAX_SPLIT = 2048
 
 def emit(name: str, function: Operation, imported: Imported) -> asc.GraphOp:
     return _Emitter(imported).run(name, function)
-
-
-def _live(results: Sequence[Buffer], needs: Callable[[Node], Iterable[Node]]) -> set[Node]:
-    pending = [buffer.source for buffer in results if buffer.source]
-    live = set(pending)
-    while pending:
-        for needed in needs(pending.pop()):
-            if needed not in live:
-                live.add(needed)
-                pending.append(needed)
-    return live
-
-
-def _needs(node: Node) -> Iterable[Node]:
-    stored = node.detail.buffer.source if node.kind == "load" else None
-    return (*node.operands, stored) if stored else node.operands
 
 
 class _Emitter:
@@ -67,9 +52,9 @@ class _Emitter:
 
     def _emit_nodes(self) -> None:
         # A piece of a node that is computed in any case is cut from it, rather than loaded and computed again.
-        wanted = _live(self.results, _needs)
+        wanted = live_nodes(self.results)
         pieces = {node: node.piece for node in wanted if node.piece and node.piece.of in wanted and _can_split(node)}
-        live = _live(self.results, lambda x: [pieces[x].of] if x in pieces else _needs(x)) if pieces else wanted
+        live = live_nodes(self.results, lambda x: [pieces[x].of] if x in pieces else needs_of(x)) if pieces else wanted
         nodes = [node for node in self.graph.nodes if node in live]
         stores: dict[Node | None, dict[Buffer, None]] = {}
         for buffer in [x.detail.buffer for x in nodes if x.kind == "load" and x not in pieces] + self.results:

@@ -15,6 +15,7 @@ from ascfuse.dialects.linalg import structured
 from ascfuse.passes.import_linalg import scalars
 from ascfuse.passes.import_linalg.axes import flat
 from ascfuse.passes.import_linalg.bodies import Values
+from ascfuse.passes.import_linalg.liveness import compared_twins
 from ascfuse.passes.import_linalg.loops import import_structured
 from ascfuse.passes.import_linalg.nodes import Buffer, Graph, Scalar, Tensor
 from ascfuse.passes.import_linalg.symbols import Symbols
@@ -29,10 +30,13 @@ class Imported(NamedTuple):
 
 def import_function(function: func.FuncOp, functions: Mapping[str, func.FuncOp]) -> Imported:
     symbols = Symbols()
+    unique: set[Operation] = set()
     while True:
-        imported = _Walk(Graph(function, symbols), functions).run(function)
-        if not symbols.learned:
+        imported = _Walk(Graph(function, symbols, unique), functions).run(function)
+        twins = compared_twins(imported.graph, imported.results)
+        if not (symbols.learned or twins):
             return imported
+        unique |= twins
         symbols.restart()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -101,13 +101,17 @@ Scalar: TypeAlias = Size | Node
 class Graph:
     """Makes the nodes of one function, in an order in which they can run."""
 
-    def __init__(self, function: Operation, symbols: Symbols) -> None:
+    def __init__(self, function: Operation, symbols: Symbols, unique: Container[Operation]) -> None:
         self.op = function
         """The op being imported: the place of new nodes, and of errors."""
         self.symbols = symbols
         self.space = Space()
         self.nodes: list[Node] = []
         self.spills: dict[Node, list[Buffer]] = {}
+        self.unique = unique
+        """The ops whose reductions a view may not compute again."""
+        self.copied: set[Operation] = set()
+        """Those whose reductions one did."""
         self.slice_dims: dict[tuple[Dim, Size], Dim] = {}
 
     def error(self, message: str, note: str | None = None) -> Error:

@@ -39,6 +39,15 @@ _ORDER_OPS: dict[str, Callable[..., float]] = {
 }
 """Ops that see only how their operands are ordered. A few trials therefore tell all that such a body does."""
 
+_POSITIONS = ((3, 4), (4, 3), (3, -4), (-4, 3))
+"""Trials for an argmax: the position that is carried, and the one that comes with the new element."""
+_CHOICES = {
+    (3, 4, 3, -4): "first",
+    (4, 3, -4, 3): "last",
+    **{tuple(_ORDER_OPS[kind](*pair) for pair in _POSITIONS): kind for kind in ("min", "max", "minu", "maxu")},
+}
+"""What a body does with two positions, by the outcomes of those trials."""
+
 MAX_COMBINER = 64
 """The most ops that may depend on the carried values."""
 
@@ -225,23 +234,28 @@ class Reduction:
             return None
         low, high = (1, -1) if extreme.is_unsigned else (-1, 1)
         worse, better = (low, high) if extreme.kind == "max" else (high, low)
-        takes = [
-            self._trial(node, {self.carried[of]: old, extreme.element: new, carried: 3, inputs[0]: 4})
-            for old, new in ((worse, better), (better, worse), (1, 1))
-        ]
-        if takes[:2] != [4, 3]:
-            return None
-        element, first = self._ordered(extreme), takes[2] == 3
-        best = self._best(extreme)
-        counter = graph.node(coordinate(self.over), carried.dtype)
-        if first:
-            place = graph.reduce(f"arg{extreme.kind}", element, self.over, carried.dtype)
-        else:
-            place = self._last(graph.apply("eq", extreme.element, best), counter, extreme)
         position = inputs[0]
+        wins, loses, ties = (
+            tuple(
+                self._trial(node, {self.carried[of]: old, extreme.element: new, carried: kept, position: offered})
+                for kept, offered in _POSITIONS
+            )
+            for old, new in ((worse, better), (better, worse), (1, 1))
+        )
+        if (_CHOICES.get(wins), _CHOICES.get(loses)) != ("last", "first") or not (rule := _CHOICES.get(ties)):
+            return None
+        best, counter = self._best(extreme), graph.node(coordinate(self.over), carried.dtype)
         counts = position.kind == "size" and graph.space.linear(position.detail) == graph.space.linear(counter.detail)
-        if not counts:
-            place = self._last(graph.apply("eq", counter, place), position)
+        first = rule == "first" or (counts and rule.startswith("min") and not extreme.skips_nan)
+        if first:
+            place = graph.reduce(f"arg{extreme.kind}", self._ordered(extreme), self.over, carried.dtype)
+        else:
+            is_best = graph.apply("eq", extreme.element, best)
+            if not extreme.skips_nan and extreme.element.dtype in FLOATS:
+                is_best = graph.apply("or", is_best, graph.apply("isnan", extreme.element))
+            place = self._among(is_best, counter, "max") if rule == "last" else self._among(is_best, position, rule)
+        if not counts and rule in ("first", "last"):
+            place = self._among(graph.apply("eq", counter, place), position, "max")
         start, start_position = init(of), init(result)
         plain = start.kind == start_position.kind == "constant" and start_position.detail == 0
         if plain and first and start.detail == _identity(extreme.combiner, start.dtype) and counts:
@@ -249,7 +263,7 @@ class Reduction:
         found = self._again(
             node, {extreme.element: best, position: place, self.carried[of]: start, carried: start_position}
         )
-        if extreme.skips_nan and not first:
+        if extreme.skips_nan and rule != "first":
             return graph.apply("select", self._any_number(extreme.element), found, start_position)
         if at_most(1, extent(self.over)):
             return found
@@ -258,13 +272,11 @@ class Reduction:
     def _any_number(self, element: Node) -> Node:
         return self.graph.reduce("any", self.graph.apply("eq", element, element), self.over)
 
-    def _last(self, where: Node, value: Node, or_nan: _Extreme | None = None) -> Node:
-        """The greatest of the values where a condition holds."""
-        graph = self.graph
-        if or_nan and not or_nan.skips_nan and or_nan.element.dtype in FLOATS:
-            where = graph.apply("or", where, graph.apply("isnan", or_nan.element))
-        lowest = graph.constant(_identity("max", value.dtype), value.dtype)
-        return graph.reduce("max", graph.apply("select", where, value, lowest), self.over)
+    def _among(self, where: Node, value: Node, combiner: str) -> Node:
+        """The greatest or the least of the values where a condition holds."""
+        worst = self.graph.constant(_identity(combiner, value.dtype), value.dtype)
+        chosen = self.graph.apply("select", where, value, worst)
+        return self._best(_Extreme(combiner[:3], chosen, skips_nan=False, is_unsigned=combiner.endswith("u")))
 
     def _again(self, node: Node, replaced: Mapping[Node, Node]) -> Node:
         """The node of the body, computed from other values. Trials have shown that it needs no others."""

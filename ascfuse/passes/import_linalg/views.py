@@ -176,8 +176,9 @@ class _Push:
                     raise _RefusedError
                 return self.graph.node(index, node.dtype)
             case "reduce":
-                if not self.through_reductions:
+                if not self.through_reductions or node.source in self.graph.unique:
                     raise _RefusedError
+                self.graph.copied.add(node.source)
                 over = [self._rebind(axis, node, moves) for axis in leaves(node.bound)]
                 inner = self._copy(node.operands[0], moves + tuple(move for _, own in over for move in own))
                 return self.graph.reduce(node.detail, inner, tuple(axis for axis, _ in over), node.dtype)

@@ -8,14 +8,16 @@ order.py, emit.py       legal graph -> ops
 from __future__ import annotations
 
 from array import array
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from ascfuse.analysis.demands import Demand, demands, unrounded_workspaces
 from ascfuse.analysis.graph import axis_sizes, chip_of, graphs, tensor_ops
 from ascfuse.analysis.signature import refuse_f64
 from ascfuse.dialects import asc
@@ -48,8 +50,12 @@ class LegalizePass(ModulePass):
 
                     expand_cube_ops(graph)
                 _narrow_buffers(graph)
-                for scope in [template for kernel in graph.kernels for template in kernel.templates] or [graph]:
-                    _legalize(graph, scope)
+                scopes = [template for kernel in graph.kernels for template in kernel.templates] or [graph]
+                demand = demands(ops := [op for scope in scopes for op in tensor_ops(scope)])
+                for buffer in unrounded_workspaces(ops, demand):
+                    _retype_as_f32(buffer)
+                for scope in scopes:
+                    _legalize(graph, scope, demand)
                 graph.attributes[LEGAL] = UnitAttr()
 
 
@@ -66,12 +72,16 @@ def _narrow_buffers(graph: asc.GraphOp) -> None:
         if isinstance(op, asc.WorkspaceOp | asc.DataOp) and asc.dtype_of(op.result) == "f64":
             if isinstance(op, asc.DataOp):
                 op.value = StringAttr(array("f", array("d", op.data)).tobytes().hex())
-            Rewriter.replace_value_with_new_type(op.result, asc.buffer_type(asc.shape_of(op.result), "f32"))
+            _retype_as_f32(op.result)
 
 
-def _legalize(graph: asc.GraphOp, scope: asc.GraphOp | asc.TemplateOp) -> None:
+def _retype_as_f32(buffer: SSAValue) -> None:
+    Rewriter.replace_value_with_new_type(buffer, asc.buffer_type(asc.shape_of(buffer), "f32"))
+
+
+def _legalize(graph: asc.GraphOp, scope: asc.GraphOp | asc.TemplateOp, demand: Mapping[Operation, Demand]) -> None:
     block, old = scope.body.block, tensor_ops(scope)
-    legal, stores = lower(*read(scope, old, axis_sizes(scope)))
+    legal, stores = lower(*read(scope, old, axis_sizes(scope), demand))
     new = emit(legal, stores)
     for op in reversed(old):
         block.erase_op(op)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from ascfuse.analysis.demands import ROUNDINGS
 from ascfuse.dialects.asc.elementwise import MIRRORED
-from ascfuse.passes.legalize.demands import ROUNDINGS
 from ascfuse.passes.legalize.functions import FUNCTIONS, SHORT_FUNCTIONS, whole
 from ascfuse.passes.legalize.holding import fits, held
 from ascfuse.passes.legalize.nodes import Node, select

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from ascfuse.analysis.demands import NARROW
 from ascfuse.dialects import asc
 from ascfuse.passes.legalize.casts import to_float, to_integer
-from ascfuse.passes.legalize.demands import NARROW
 from ascfuse.passes.legalize.floats import PICKING, common_type, float_op, float_select
 from ascfuse.passes.legalize.functions import power
 from ascfuse.passes.legalize.holding import LegalGraph, fits, held, is_exact_in, truth

@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from ascfuse.analysis.demands import ROUNDINGS, Demand
 from ascfuse.dialects.asc import BITS, FLOATS, dtype_of
 from ascfuse.dialects.asc.elementwise import MIRRORED
 from ascfuse.passes.legalize import coefficients
-from ascfuse.passes.legalize.demands import ROUNDINGS, Demand
 from ascfuse.passes.legalize.functions import polynomial
 from ascfuse.passes.legalize.nodes import Graph, Node, select
 from ascfuse.passes.legalize.numbers import LIMITS

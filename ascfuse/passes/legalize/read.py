@@ -6,25 +6,27 @@ operands line up by name, so each node has just the axes that it varies along.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ascfuse.analysis.demands import NARROW, Demand
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
-from ascfuse.passes.legalize.demands import NARROW, demands
 from ascfuse.passes.legalize.nodes import Graph, Node, joint_axes
 from ascfuse.passes.legalize.peepholes import REAL, Peepholes, narrow
 from ascfuse.sizes import Size
 from ascfuse.target.numbers import rounded
 
 
-def read(scope: Operation, ops: Sequence[Operation], sizes: Mapping[str, Size]) -> tuple[Graph, list[Node]]:
+def read(
+    scope: Operation, ops: Sequence[Operation], sizes: Mapping[str, Size], demand: Mapping[Operation, Demand]
+) -> tuple[Graph, list[Node]]:
     """The graph, and its stores in order."""
     graph = Graph(sizes, scope)
     peepholes = Peepholes(graph)
-    demand = demands(ops)
     nodes: dict[SSAValue, Node] = {}
     stores: list[Node] = []
     writes: Counter[SSAValue] = Counter()
@@ -35,13 +37,14 @@ def read(scope: Operation, ops: Sequence[Operation], sizes: Mapping[str, Size]) 
         args = tuple(nodes[x] for x in op.operands if x in nodes)
         if isinstance(op, asc.StoreOp):
             writes[op.memory] += 1
-            stores.append(graph.node("store", args, asc.dtype_of(op.tensor), asc.axes_of(op.tensor), op))
+            stores.append(graph.node("store", args, asc.dtype_of(op.memory), asc.axes_of(op.tensor), op))
             continue
         result = op.results[0]
         node, dtype = _node(op, args, peepholes, writes), asc.dtype_of(result)
         if node.value is not None and node.dtype == REAL and dtype != "f64":
             node = narrow(node, "f32")
-        if dtype in NARROW and any(isinstance(use.operation, asc.CubeOp) for use in result.uses):
+        is_factor = dtype in NARROW and any(isinstance(use.operation, asc.CubeOp) for use in result.uses)
+        if is_factor and not demand[op].sharp:
             node = narrow(node, dtype)  # it goes through memory anyway, so all its users may share the narrow copy
         if demand[op].users > 1:
             peepholes.shared.add(node)
@@ -73,6 +76,8 @@ def _node(op: Operation, args: tuple[Node, ...], peepholes: Peepholes, writes: C
         case asc.SplitOp() | asc.ConcatOp():
             needed = joint_axes(args) + op.into.data
             axes = tuple(axis for axis in axes if axis in needed)
+        case asc.ViewOp():
+            declared = asc.dtype_of(op.memory)
     buffers = tuple((x, writes[x]) for x in op.operands if isinstance(x.type, asc.BufferType))
     kind = "cube" if isinstance(op, asc.CubeOp) else op.name.removeprefix("asc.")
     return graph.node(kind, args, dtype, axes, (op.name, declared, buffers, tuple(op.properties.items())))
@@ -86,7 +91,15 @@ def _elementwise(op: asc.ElementwiseOp, args: tuple[Node, ...], dtype: str, peep
         raise Error("the bits of an f64 do not exist on this chip, which computes it as f32", op, "use f32 here")
     if kind == "bitcast" and source == result:
         return args[0]
+    if kind == "isnormal":
+        args = (narrow(args[0], source),)
     if kind in ("bitcast", "convert", "isnormal"):
         mode = (op.mode.data, bool(op.unsigned)) if isinstance(op, asc.ConvertOp) else None
         return peepholes.graph.elementwise(kind, args, dtype, (source, result, mode))
+    if source in NARROW and (kind in ("isinf", "isfinite") or (result == "i1" and any(map(_is_infinite, args)))):
+        args = tuple(narrow(x, source) for x in args)  # what overflows is a matter of the type
     return peepholes.op(kind, *args, dtype=dtype)
+
+
+def _is_infinite(x: Node) -> bool:
+    return x.value is not None and math.isinf(x.value)

@@ -54,6 +54,8 @@ class OffsetPiecesPass(Step):
                 slicer.open(join, ops)
             erase_dead(template)
             ops, changed = tensor_ops(template), True
+            if twin := next((op for op in slicer.sums if op.parent), None):
+                raise Error("a piece of this reduction would be computed twice, perhaps to other last bits", twin)
             if len(ops) > limit:
                 raise Error("these concats have too many pieces to compute each one apart", template)
         return changed
@@ -84,6 +86,8 @@ class _Slicer:
         self.block = template.body.block
         self.sizes = axis_sizes(template)
         self.made: dict[tuple[str, str, Size], dict[SSAValue, SSAValue]] = {}
+        self.sums: list[Operation] = []
+        """The float sums and products that have been copied."""
 
     def declare(self, like: str, size: Size) -> str:
         self.sizes[name := fresh_name(like, self.sizes)] = size
@@ -168,6 +172,8 @@ class _Slicer:
             return operands[0]
         if isinstance(op, asc.ReduceOp | asc.SplitOp):
             operands = [self.spread(operands[0], _put(asc.axes_of(op.input), axis, into))]
+        if isinstance(op, asc.ReduceOp) and op.depends_on_order:
+            self.sums.append(op)
         value = self.add(copy_op(op, operands, axes))
         if isinstance(op, asc.IndexOp) and start != 0:
             return self.add(asc.elementwise("add", [value, self.add(asc.SizeOp(start, asc.dtype_of(value)))]))

@@ -91,3 +91,17 @@ asc.graph @f() -> (%y: !asc.buffer<[2048], f32>) {
   %10 = asc.concat %9, %9 along [@a9, @a9] into [@a10] : !asc.tensor<[@a10], f32>
   asc.store %10, %y strides <1>
 }
+
+// -----
+
+asc.graph @f(%x: !asc.buffer<[8, 100], f32>) -> (%all: !asc.buffer<[8], f32>, %some: !asc.buffer<[2], f32>) {
+  asc.axis @m original size <8>
+  asc.axis @n original size <100>
+  asc.axis @p original size <2>
+  %0 = asc.load %x strides <100, 1> : !asc.tensor<[@m, @n], f32>
+  // expected-error @below {{a piece of this reduction would be computed twice}}
+  %1 = asc.reduce sum %0 over [@n] : !asc.tensor<[@m], f32>
+  %2 = asc.split %1 along [@m] into [@p] offset <3> : !asc.tensor<[@p], f32>
+  asc.store %1, %all strides <1>
+  asc.store %2, %some strides <1>
+}

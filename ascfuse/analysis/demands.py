@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ascfuse.dialects import asc
 
@@ -15,7 +15,8 @@ ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "round": "round
 
 _MOVES = ("select", "cast", "broadcast", "transpose", "concat", "split")
 _KEEP_RELATIVE_ERROR = frozenset(f"asc.{kind}" for kind in ("mul", "div", "neg", "abs", "max", "min", "relu", *_MOVES))
-_STEPS = frozenset(f"asc.{kind}" for kind in (*ROUNDINGS, "rem", "mod", "floordiv", "convert"))
+_PICKS = frozenset(f"asc.{kind}" for kind in ("neg", "abs", "max", "min", "maxnum", "minnum", "relu", *_MOVES))
+_STEPS = frozenset(f"asc.{kind}" for kind in (*ROUNDINGS, "rem", "mod", "floordiv"))
 
 
 class Demand(NamedTuple):
@@ -29,18 +30,37 @@ class Demand(NamedTuple):
 def demands(ops: Sequence[Operation]) -> dict[Operation, Demand]:
     """The demand on each op that some store needs."""
     found: dict[Operation, Demand] = {}
+    read_sharply: set[SSAValue] = set()
     for op in reversed(ops):
         if isinstance(op, asc.StoreOp):
-            found[op] = Demand(1, False, False)
+            found[op] = Demand(1, False, op.memory in read_sharply)
         if (own := found.get(op)) is None:
             continue
+        if own.sharp and isinstance(op, asc.ViewOp):
+            read_sharply.add(op.memory)
         dtype = asc.dtype_of(op.results[0]) if op.results else ""
         coarse = op.name in _KEEP_RELATIVE_ERROR and own.coarse
         adds_up = isinstance(op, asc.CubeOp) or (isinstance(op, asc.ReduceOp) and op.kind.data in ("sum", "mean"))
-        sharp = not adds_up and (own.sharp or op.name in _STEPS or dtype.startswith("i"))
+        rounds = op.name in _STEPS or (isinstance(op, asc.ConvertOp) and asc.dtype_of(op.operands[0]) == dtype)
+        sharp = not adds_up and (own.sharp or rounds or dtype.startswith("i"))
         for operand in op.operands:
             if isinstance(operand.type, asc.TensorType) and isinstance(owner := operand.owner, Operation):
                 users, all_coarse, any_sharp = found.get(owner, (0, True, False))
                 all_coarse = (all_coarse and coarse) or asc.dtype_of(operand) in NARROW
                 found[owner] = Demand(users + 1, all_coarse, any_sharp or sharp)
     return found
+
+
+def unrounded_workspaces(ops: Sequence[Operation], demand: Mapping[Operation, Demand]) -> list[SSAValue]:
+    """The 16-bit workspaces that must hold f32, or a value that passes through one would not equal itself."""
+    wide: dict[SSAValue, None] = {}
+    """The buffers and tensors that may have more digits than their type."""
+    for op in ops:
+        if isinstance(op, asc.StoreOp):
+            if op.value in wide and demand[op].sharp and isinstance(op.memory.owner, asc.WorkspaceOp):
+                wide[op.memory] = None
+        elif asc.dtype_of(op.results[0]) in NARROW and op.name not in ("asc.cast", "asc.castu", "asc.convert"):
+            picks = op.name in _PICKS or (isinstance(op, asc.ReduceOp) and op.kind.data in ("max", "min"))
+            if any(x in wide for x in op.operands) or not (picks or isinstance(op, asc.ViewOp | asc.ConstantOp)):
+                wide[op.results[0]] = None
+    return [x for x in wide if isinstance(x.type, asc.BufferType)]

@@ -148,14 +148,16 @@ class _Slicer:
         if axis not in asc.axes_of(value) or (axis == into and start == 0):
             return value
         made = self.made.setdefault((axis, into, start), {})
+        found: set[Operation] = set()
         stack = [value]
         while stack:
-            op = cast(Operation, stack[-1].owner)
+            if (x := stack.pop()) not in made and (op := cast(Operation, x.owner)) not in found:
+                found.add(op)
+                if whole_axes(op)[-1:] != (axis,):
+                    stack += [x for x in tensor_operands(op) if axis in asc.axes_of(x)]
+        for op in [op for op in self.block.ops if op in found] if found else ():  # their order keeps few tiles alive
             ends = whole_axes(op)[-1:] == (axis,)
-            needed = [x for x in tensor_operands(op) if not ends and axis in asc.axes_of(x) and x not in made]
-            if needed:
-                stack += needed
-            elif (done := stack.pop()) not in made:
+            if (done := op.results[0]) not in made:
                 if into in asc.axes_of(done) or (not ends and into in whole_axes(op)[-1:]):
                     raise Error(f"this op varies along both @{axis} and its piece @{into}", op)
                 made[done] = (

@@ -1,10 +1,10 @@
-"""The upstream `arith`, `math` and `tensor` ops that xDSL lacks, or verifies too strictly."""
+"""The upstream `affine`, `arith`, `math` and `tensor` ops that xDSL lacks, or verifies too strictly."""
 
 from collections.abc import Callable
 from math import prod
 from typing import ClassVar, Self
 
-from xdsl.dialects import tensor
+from xdsl.dialects import affine, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.utils import DynamicIndexList, verify_dynamic_index_list
 from xdsl.ir import Block, Dialect, Operation, OpTraits
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -29,12 +30,14 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.parser import Parser
+from xdsl.parser import AffineParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.mlir_lexer import MLIRToken
 from xdsl.utils.type import get_element_type_or_self
 
+from ascfuse.dialects.linalg.named import shape_of
 from ascfuse.frontend.scalar_syntax import parse_scalar_op, print_scalar_op, result_count
 
 
@@ -140,13 +143,49 @@ class GenerateOp(IRDLOperation):
         _verify_element_body(self.body.block, self.result.type)
 
 
+class ExpandShapeOp(tensor.ExpandShapeOp):  # pyright: ignore[reportGeneralTypeIssues]
+    """xDSL's verifier refuses a source of rank 0."""
+
+    def verify_(self) -> None:
+        sizes = self.static_output_shape.get_values()
+        if self.reassociation or shape_of(self.src) or set(sizes) != {1} or shape_of(self.result) != sizes:
+            super().verify_()
+
+
+class MaxOp(affine.MinOp):  # pyright: ignore[reportGeneralTypeIssues]
+    name = "affine.max"
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        like = affine.MinOp.parse(parser)
+        op = cls(like.arguments, like.map)
+        like.erase()
+        return op
+
+
+class SemiAffineParser(AffineParser):
+    """Also multiplies and divides by symbols, as upstream does for the sizes of a reshape."""
+
+    KINDS: ClassVar = {"*": "Mul", "floordiv": "FloorDiv", "ceildiv": "CeilDiv", "mod": "Mod"}
+
+    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+        try:
+            return super()._create_binop_expr(lhs, rhs, binop)
+        except NotImplementedError:
+            if rhs.used_dims() and (binop.text != "*" or lhs.used_dims()):
+                raise
+            return AffineBinaryOpExpr(AffineBinaryOpKind[self.KINDS[binop.text]], lhs, rhs)
+
+
 _OPS: list[type[Operation]] = [
+    ExpandShapeOp,
+    MaxOp,
     ReshapeOp,
     PadOp,
     GenerateOp,
     *(type(name, (_ScalarOp,), {"name": name, "arity": arity}) for name, arity in _ARITIES.items()),
 ]
-DIALECT_NAMES = ("arith", "math", "tensor")
+DIALECT_NAMES = ("affine", "arith", "math", "tensor")
 
 
 def completed(load: Callable[[], Dialect]) -> Dialect:

@@ -25,6 +25,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
 from ascfuse import limits
 from ascfuse.errors import Error
 from ascfuse.frontend.constants import ConstantParser
+from ascfuse.frontend.gaps import SemiAffineParser
 from ascfuse.frontend.lexer import BLANK, Lexer
 from ascfuse.frontend.scalar_syntax import drop_unknown_hints, has_scalar_syntax, parse_scalar_op
 
@@ -166,7 +167,7 @@ class Parser(ConstantParser):
         text = _AFFINE_MAP.match(self._text, self.pos, self.pos + 100 * limits.EXPRESSION_TOKENS)
         if text and len(re.findall(r"\w+|\S", text[0])) > limits.EXPRESSION_TOKENS:
             self.raise_error(f"an affine map may have at most {limits.EXPRESSION_TOKENS} tokens")
-        return super().parse_affine_map()
+        return SemiAffineParser(self._parser_state).parse_affine_map()
 
     # Speed
 

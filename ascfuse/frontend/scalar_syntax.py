@@ -12,13 +12,13 @@ from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ascfuse.dialects.linalg.ops import HINTS
+
 Op = TypeVar("Op", bound=Operation)
 
 _PREDICATES = {"arith.cmpi": arith.CMPI_COMPARISON_OPERATIONS, "arith.cmpf": arith.CMPF_COMPARISON_OPERATIONS}
 _TESTS = (*_PREDICATES, "math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
 _FLAGS = {"fastmath": ("fastmath", arith.FastMathFlagsAttr), "overflow": ("overflowFlags", arith.IntegerOverflowAttr)}
-_HINTS = ("fastmath", "overflowFlags", "isExact", "nonNeg")
-"""Properties that only permit optimisations, so that an op means the same without them."""
 _ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 _CASTS = "index_cast fptosi fptoui sitofp uitofp trunci extsi extui"
 SCALAR_ONLY = (*_PREDICATES, "arith.select", *(f"arith.{name}" for name in _CASTS.split()))
@@ -84,7 +84,7 @@ def drop_unknown_hints(parser: Parser, op: Operation, position: int) -> None:
             parser.raise_error(f"the rounding mode {name} is not supported, only to_nearest_even", position)
         del op.properties["roundingmode"]
     known = op.get_irdl_definition().properties if isinstance(op, IRDLOperation) else ()
-    for key in _HINTS:
+    for key in HINTS:
         if key not in known:
             op.properties.pop(key, None)
 

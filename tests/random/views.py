@@ -168,7 +168,7 @@ def reindex(draft, x):
 
 
 def _on_index(draft, op, index, operand):
-    if isinstance(operand, str) or op == "maxsi" or draft.chance(0.6):
+    if isinstance(operand, str) or draft.chance(0.6):
         return f"arith.{op} {index}, {operand if isinstance(operand, str) else draft.constant(operand)} : index"
     form = ON_INDICES[op][1]
     return (

@@ -62,3 +62,14 @@ func.func @constants() {
 {-#
   dialect_resources: { builtin: { torch_tensor_2_torch.int16: "0x020000000100FFFF" } }
 #-}
+
+// CHECK-LABEL: @sizes
+func.func @sizes(%x: tensor<f32>, %m: index, %n: index) {
+  // CHECK: tensor.expand_shape %x [] output_shape [1, 1]
+  %0 = tensor.expand_shape %x [] output_shape [1, 1] : tensor<f32> into tensor<1x1xf32>
+  // CHECK: affine.apply affine_map<()[s0, s1] -> ((s0 * s1))>
+  %1 = affine.apply affine_map<()[s0, s1] -> (s0 * s1)>()[%m, %n]
+  // CHECK: affine.max
+  %2 = affine.max affine_map<(d0) -> (d0 - 2, 0)>(%m)
+  return
+}

@@ -19,6 +19,7 @@ config.test_exec_root = str(root / "build" / "lit")
 # The tools of lit's own environment come first. Debian keeps MLIR's under /usr/lib.
 path = os.pathsep.join([str(Path(sys.executable).parent), "/usr/lib/llvm-22/bin", os.environ["PATH"]])
 config.environment["PATH"] = path
+config.environment["PYTHONPATH"] = str(root)
 config.environment |= {name: os.environ[name] for name in ("HOME", "XDG_CACHE_HOME", "CXX") if name in os.environ}
 if shutil.which("mlir-opt", path=path):
     config.available_features.add("mlir-opt")

@@ -184,7 +184,8 @@ class Cases:
                 has_room = typical_count(inner, self.sizes) < FULL_TILE * sharers
                 has_room &= len(tiled.intersection(inner)) < MAX_TILED
                 # Dynamic inner axes may turn out short, and a loop around them would take a few elements at a time.
-                has_room |= not is_static(inner, self.sizes) and least_count(inner, self.sizes) <= SMALL_TILE
+                may_be_short = not is_static(inner, self.sizes) and least_count(inner, self.sizes) <= SMALL_TILE
+                has_room |= may_be_short and axis not in self.transposed
                 if not keep_whole(axis, space[place:], SMALL_TILE) and has_room and axis in (tileable or space):
                     tiled.add(axis)
         return self.finished(name, whole, tiled, dealt)

@@ -51,13 +51,19 @@ def demands(ops: Sequence[Operation]) -> dict[Operation, Demand]:
     return found
 
 
+def is_factor(value: SSAValue) -> bool:
+    """Whether the cube reads a value, which is then rounded to its type for all its users."""
+    return any(isinstance(use.operation, asc.CubeOp) for use in value.uses)
+
+
 def unrounded_workspaces(ops: Sequence[Operation], demand: Mapping[Operation, Demand]) -> list[SSAValue]:
     """The 16-bit workspaces that must hold f32, or a value that passes through one would not equal itself."""
     wide: dict[SSAValue, None] = {}
     """The buffers and tensors that may have more digits than their type."""
     for op in ops:
         if isinstance(op, asc.StoreOp):
-            if op.value in wide and demand[op].sharp and isinstance(op.memory.owner, asc.WorkspaceOp):
+            matters = op.value in wide and demand[op].sharp and isinstance(op.memory.owner, asc.WorkspaceOp)
+            if matters and not any(is_factor(x) for use in op.memory.uses for x in use.operation.results):
                 wide[op.memory] = None
         elif asc.dtype_of(op.results[0]) in NARROW and op.name not in ("asc.cast", "asc.castu", "asc.convert"):
             picks = op.name in _PICKS or (isinstance(op, asc.ReduceOp) and op.kind.data in ("max", "min"))

@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ascfuse.passes.cube.expand import MAX_I8_TERMS
 from tests.random import views
 from tests.random.draft import FLOATS, INTEGERS, Scalar, Tensor, listed, require
 from tests.random.elementwise import unsigned
@@ -103,6 +104,8 @@ def _contract(draft, op, x, slides, w, other, result, zeros=(), limit=MAX_PRODUC
     require(prod(sizes.values()) <= (limit if is_small else MAX_VECTOR_PRODUCTS))
     wider = "f32" if types & {*FLOATS} else "i64" if "i64" in types else "i32"
     dtype = wider if zeros or len(types) > 1 or draft.chance(0.9 if x.dtype == "i8" else 0.5) else x.dtype
+    terms = prod(size for axis, size in sizes.items() if axis not in result)
+    require(types != {"i8"} or terms <= MAX_I8_TERMS or not any(x.dynamic + w.dynamic))
     init, start, error = start_of(draft, dims, shape, dtype, 0)
     is_unsigned = not op and dtype != x.dtype and dtype in INTEGERS and draft.chance(0.2)
     require(not is_unsigned or prod(sizes.values()) <= MAX_VECTOR_PRODUCTS)

@@ -14,6 +14,7 @@ from ascfuse.errors import Error
 from ascfuse.passes.import_linalg.axes import Axis, Dim, Space, coordinate, extent, flat, leaves
 from ascfuse.passes.import_linalg.symbols import Symbols
 from ascfuse.sizes import Size
+from ascfuse.target.numbers import reinterpreted
 
 CUBE_KINDS = ("matmul", "conv2d")
 
@@ -135,7 +136,10 @@ class Graph:
 
     def apply(self, kind: str, *operands: Node, dtype: str | None = None) -> Node:
         """An elementwise op."""
-        axes = operands[0].free
+        first = operands[0]
+        if kind == "bitcast" and first.kind == "constant" and first.detail != first.detail and dtype in ("i16", "i32"):
+            return self.constant(reinterpreted(first.detail, first.dtype, dtype), dtype)  # asc has only one NaN
+        axes = first.free
         if any(operand.free != axes for operand in operands[1:]):
             widest_first = sorted((operand.free for operand in operands), key=len, reverse=True)
             axes = tuple(dict.fromkeys(axis for own in widest_first for axis in own))

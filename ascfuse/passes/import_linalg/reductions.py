@@ -5,6 +5,7 @@ The elements are reduced on their own. The body is then applied once more, to th
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from ascfuse.dialects.asc import BITS, FLOATS
 from ascfuse.errors import Error
 from ascfuse.passes.import_linalg.axes import Dim, coordinate, extent, leaves
-from ascfuse.passes.import_linalg.nodes import Graph, Node
+from ascfuse.passes.import_linalg.nodes import CUBE_KINDS, Graph, Node
 from ascfuse.sizes import at_most, le
 
 _ON_BOOLEANS = {"add": "xor", "sub": "xor", "mul": "and", "maxu": "or", "minu": "and", "max": "and", "min": "or"}
@@ -167,7 +168,9 @@ class Reduction:
         return graph.apply("eq", graph.apply("and", count, one), one)
 
     def _with_init(self, kind: str, partial: Node, init: Node) -> Node:
-        if init.kind == "constant" and init.detail == _identity(kind, partial.dtype):
+        # Adding 0.0 turns -0.0 into 0.0, which only a real sum does by itself.
+        may_skip = kind != "add" or partial.dtype not in FLOATS or partial.kind in ("reduce", "cast", *CUBE_KINDS)
+        if may_skip and init.kind == "constant" and init.detail == _identity(kind, partial.dtype):
             return partial
         return self.graph.apply(kind, partial, self.graph.cast(init, partial.dtype))
 
@@ -232,17 +235,8 @@ class Reduction:
         inputs = [x for x in self._inputs(node) or () if x not in self.carried and x is not extreme.element]
         if len(inputs) != 1 or carried.dtype not in ("i32", "i64"):
             return None
-        low, high = (1, -1) if extreme.is_unsigned else (-1, 1)
-        worse, better = (low, high) if extreme.kind == "max" else (high, low)
         position = inputs[0]
-        wins, loses, ties = (
-            tuple(
-                self._trial(node, {self.carried[of]: old, extreme.element: new, carried: kept, position: offered})
-                for kept, offered in _POSITIONS
-            )
-            for old, new in ((worse, better), (better, worse), (1, 1))
-        )
-        if (_CHOICES.get(wins), _CHOICES.get(loses)) != ("last", "first") or not (rule := _CHOICES.get(ties)):
+        if not (rule := self._tie_rule(result, of, extreme, position)):
             return None
         best, counter = self._best(extreme), graph.node(coordinate(self.over), carried.dtype)
         counts = position.kind == "size" and graph.space.linear(position.detail) == graph.space.linear(counter.detail)
@@ -263,11 +257,28 @@ class Reduction:
         found = self._again(
             node, {extreme.element: best, position: place, self.carried[of]: start, carried: start_position}
         )
+        if not extreme.skips_nan and best.dtype in FLOATS:
+            meets_nan = graph.apply("and", graph.apply("isnan", best), graph.apply("eq", start, start))
+            found = graph.apply("select", meets_nan, place, found)
         if extreme.skips_nan and rule != "first":
             return graph.apply("select", self._any_number(extreme.element), found, start_position)
         if at_most(1, extent(self.over)):
             return found
         return graph.apply("select", graph.node(le(1, extent(self.over)), "i1"), found, start_position)
+
+    def _tie_rule(self, result: int, of: int, extreme: _Extreme, position: Node) -> str | None:
+        """Which position a tie gives, if the result otherwise follows the extreme."""
+
+        def choice(old: float, new: float) -> str | None:
+            known = {self.carried[of]: old, extreme.element: new}
+            trials = ({**known, self.carried[result]: kept, position: offered} for kept, offered in _POSITIONS)
+            return _CHOICES.get(tuple(self._trial(self.yielded[result], trial) for trial in trials))
+
+        rising = (1, 2, -1) if extreme.is_unsigned else (-1, 1, 2)
+        for worse, better in itertools.combinations(rising if extreme.kind == "max" else rising[::-1], 2):
+            if (choice(worse, better), choice(better, worse)) != ("last", "first"):
+                return None
+        return None if extreme.skips_nan and choice(1, math.nan) != "first" else choice(1, 1)
 
     def _any_number(self, element: Node) -> Node:
         return self.graph.reduce("any", self.graph.apply("eq", element, element), self.over)

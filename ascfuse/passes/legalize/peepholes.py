@@ -104,32 +104,33 @@ class Peepholes:
         """`Cast` rounds and saturates by itself, and rounding commutes with a clamp to whole bounds."""
         low, high = (0, 2 ** BITS[dtype] - 1) if unsigned else LIMITS[dtype]
         saturates = dtype == "i8" or (dtype != "i1" and not unsigned)
-        clamps: list[tuple[str, Node]] = []
+        clamps: list[tuple[str, Node, bool]] = []
         mode = None
         for _ in range(3):
             if x.kind in ROUNDINGS and not mode:
                 mode, x = ROUNDINGS[x.kind], x.args[0]
             elif x.kind in ("max", "min", "maxnum", "minnum") and (bound := x.args[1].value) is not None:
-                if saturates and (bound <= low if x.kind.startswith("max") else bound >= high):
+                is_implied = saturates and (bound <= low if x.kind.startswith("max") else bound >= high)
+                if is_implied or bound.is_integer():
+                    clamps.append((x.kind, x.args[1], is_implied))
                     x = x.args[0]
-                elif bound.is_integer():
-                    clamps.append((x.kind, x.args[1]))
-                    x = x.args[0]
-        for kind, bound in reversed(clamps):
-            x = x.op(kind, bound)
+        is_narrower = not all(is_implied for _, _, is_implied in clamps)  # than the type, and may leave out 0
+        for kind, bound, is_implied in reversed(clamps):
+            if not is_implied or (is_narrower and kind.endswith("num")):
+                x = x.op(kind, bound)
         return self.graph.make("whole", (x,), dtype, (mode or "trunc", unsigned))
 
     def _scaled(self, x: Node, factor: float) -> Node:
         """x * factor, in the multiplication or division that makes x if there is one."""
         base, inner = _factored(x)
-        if x.kind == "div" and x.args[0].value is not None and x not in self.shared:
-            inner = x.args[0].value
-        exact = _is_power_of_two(inner) or _is_power_of_two(factor)
+        top = x.args[0].value if x.kind == "div" and x not in self.shared else None
+        inner = inner if top is None else top
+        # With a factor below 1, one order could overflow or underflow where the other does not.
+        grows = min(abs(inner), abs(factor)) >= 1 and (_is_power_of_two(inner) or _is_power_of_two(factor))
+        exact = abs(factor) == 1 or (top is None and (abs(inner) == 1 or grows))
         if not (_is_moderate(inner) and _is_moderate(factor) and (exact or not self.demand.sharp)):
             return x * factor
-        if x.kind == "div" and x.args[0].value is not None and x not in self.shared:
-            return (inner * factor) / x.args[1]
-        return base * (inner * factor)
+        return base * (inner * factor) if top is None else (top * factor) / x.args[1]
 
     def _on_mul(self, x: Node, y: Node) -> Node | None:
         if x.dtype != REAL:
@@ -223,6 +224,8 @@ class Peepholes:
     def _on_pow(self, x: Node, y: Node) -> Node | None:
         if y.value in (0.5, -0.5):  # as PyTorch does, though C's pow differs at -0 and -inf
             return self.op("sqrt" if y.value > 0 else "rsqrt", x)
+        if x.value == 2 and x.dtype == REAL and y.dtype == REAL and y.value is None:
+            return self.op("exp2", y)  # which is exact at whole numbers
         if y.value is None or not float(y.value).is_integer() or abs(y.value) > MAX_UNROLLED_POWER:
             return None
         result, square = x.like(1), x if y.value >= 0 else 1 / x

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ascfuse.analysis.demands import NARROW, Demand
+from ascfuse.analysis.demands import NARROW, Demand, is_factor
 from ascfuse.dialects import asc
 from ascfuse.errors import Error
 from ascfuse.passes.legalize.nodes import Graph, Node, joint_axes
@@ -43,8 +43,7 @@ def read(
         node, dtype = _node(op, args, peepholes, writes), asc.dtype_of(result)
         if node.value is not None and node.dtype == REAL and dtype != "f64":
             node = narrow(node, "f32")
-        is_factor = dtype in NARROW and any(isinstance(use.operation, asc.CubeOp) for use in result.uses)
-        if is_factor and not demand[op].sharp:
+        if dtype in NARROW and is_factor(result):
             node = narrow(node, dtype)  # it goes through memory anyway, so all its users may share the narrow copy
         if demand[op].users > 1:
             peepholes.shared.add(node)

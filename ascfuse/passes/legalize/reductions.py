@@ -37,6 +37,8 @@ class Reducer:
         x = held(x, "f16" if kind not in ("sum", "prod") and fits(x, "f16") else "f32")
         if kind.startswith("arg"):
             return self._first(x.equals(self._reduce(kind[3:], x)) | ~x.equals(x))
+        if kind == "sum" and not (x.kind in ("exp", "abs") or (x.kind == "mul" and x.args[0] is x.args[1])):
+            return self._reduce(kind, x) + 0.0  # the instruction's sum of nothing but -0.0 is -0.0
         return self._reduce(kind, x)
 
     def truths(self, kind: str, x: Node) -> Node:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import calibration, compile_time, handtuned, host, search, validation, vendor, workloads
+from benchmarks import calibration, compile_time, handtuned, host, search, short_axes, validation, vendor, workloads
 from benchmarks.table import Options
 
 SECTIONS = {
@@ -12,6 +12,7 @@ SECTIONS = {
     "workloads": ("Workloads on their large shapes", workloads.run_listed),
     "seeded": ("Workloads on seeded shapes", workloads.run_seeded),
     "dynamic": ("Dynamic against static kernels", workloads.run_dynamic),
+    "short": ("Dynamic kernels on short axes", short_axes.run),
     "vendor": ("Against the vendor's operators", vendor.run),
     "handtuned": ("Against Huawei's hand-tuned kernels", handtuned.run),
     "search": ("The cost model against a search", search.run),

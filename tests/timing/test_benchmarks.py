@@ -41,8 +41,9 @@ def test_seeded_shapes_follow_the_seed():
 
 
 def test_every_section_runs(tmp_path):
-    command = [sys.executable, "-m", "benchmarks", "--only", "sum_long_row", "add_05", "add_6", "--charts", tmp_path]
+    cases = ["sum_long_row", "add_05", "add_6", "bias"]
+    command = [sys.executable, "-m", "benchmarks", "--only", *cases, "--charts", tmp_path]
     output = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True).stdout
     sections = output.split("### ")[1:]
-    assert len(sections) == 10 and all("(target: " in section for section in sections)
+    assert len(sections) == 11 and all("(target: " in section for section in sections)
     assert "sum_long_row" in (tmp_path / "roofline-share.svg").read_text()

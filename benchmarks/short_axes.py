@@ -1,13 +1,13 @@
 """Kernels whose axes are all dynamic, on shapes whose inner axes turn out short, against static ones."""
 
 from collections.abc import Callable
-from statistics import geometric_mean
 
 from xdsl.ir import SSAValue
 
 import ascfuse
 from ascfuse.builder import Graph
-from benchmarks.table import Options, measure, print_table, print_target
+from benchmarks.table import Options, measure
+from benchmarks.workloads import print_dynamic
 
 Shape = tuple[int, int, int]
 
@@ -46,12 +46,4 @@ def run(options: Options) -> None:
         for shape in SHAPES
         if options.wants(name)
     }
-    pairs = measure(cases, lambda case: (_time(*case, dynamic=False), _time(*case, dynamic=True)))
-    ratios = {name: dynamic / static for name, (static, dynamic) in pairs.items()}
-    print_table(
-        ("program", "static, us", "dynamic, us", "dynamic / static"),
-        [(name, *(f"{time:.1f}" for time in pairs[name]), f"{ratios[name]:.2f}") for name in options.worst(ratios)],
-    )
-    if ratios:
-        mean, worst = geometric_mean(ratios.values()), max(ratios.values())
-        print_target(f"{len(ratios)} cases: geometric mean {mean:.2f}, at worst {worst:.2f}", "1.10", worst <= 1.1)
+    print_dynamic(measure(cases, lambda case: (_time(*case, dynamic=False), _time(*case, dynamic=True))), options)

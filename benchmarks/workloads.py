@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -132,12 +133,16 @@ def run_dynamic(options: Options) -> None:
     def times(workload: Workload) -> tuple[float, float]:
         return static_report(workload).time_us, ascfuse.compile(workload.dynamic).profile(*workload.shapes).time_us
 
-    pairs = measure(scaling_workloads(options), times)
+    print_dynamic(measure(scaling_workloads(options), times), options)
+
+
+def print_dynamic(pairs: Mapping[str, tuple[float, float]], options: Options) -> None:
+    """For each case, its static and its dynamic time."""
     ratios = {name: dynamic / static for name, (static, dynamic) in pairs.items()}
     print_table(
-        ("workload", "static, us", "dynamic, us", "dynamic / static"),
+        ("case", "static, us", "dynamic, us", "dynamic / static"),
         [(name, *(f"{time:.1f}" for time in pairs[name]), f"{ratios[name]:.2f}") for name in options.worst(ratios)],
     )
     if ratios:
         worst, mean = max(ratios.values()), geometric_mean(ratios.values())
-        print_target(f"{len(ratios)} workloads: geometric mean {mean:.2f}, at worst {worst:.2f}", "1.10", worst <= 1.1)
+        print_target(f"{len(ratios)} cases: geometric mean {mean:.2f}, at worst {worst:.2f}", "1.10", worst <= 1.1)

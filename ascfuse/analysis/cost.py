@@ -18,7 +18,7 @@ from ascfuse.analysis.traffic import typical
 from ascfuse.dialects import asc
 from ascfuse.sizes import Expr, Size, align, ceildiv, divisible, floordiv, le, maximum, minimum, mod, product, total
 from ascfuse.target.chips import BLOCK_BYTES, REPEAT_BYTES, Chip
-from ascfuse.target.copies import copy_cost
+from ascfuse.target.copies import RAGGED_STORE_RATE, copy_cost
 from ascfuse.target.instructions import INSTRUCTIONS
 
 LOAD, VECTOR, STORE, MEMORY = range(4)
@@ -255,7 +255,7 @@ class Cost:
                 is_apart = maximum(is_ragged, 1 - is_short)
                 wastes *= is_apart
             if pipe == STORE:
-                self._add(pipe, size / 2, shape.axes, is_ragged * is_short)
+                self._add(pipe, size / RAGGED_STORE_RATE, shape.axes, is_ragged * is_short)
         self._add(pipe, chip.vector_burst_cycles, outer, is_apart)
         self._add(pipe, chip.line_bytes / chip.vector_copy_rate, outer, wastes)
         self._add(pipe, size * gaps / chip.vector_copy_rate, shape.axes)

@@ -13,6 +13,8 @@ from ascfuse.target.chips import BLOCK_BYTES, Chip
 MAX_BURSTS = 4095
 MAX_GAP = 2**32 - 1
 """The bytes between two bursts in global memory."""
+RAGGED_STORE_RATE = 2
+"""AutoFuse's fit: the bytes a cycle of a store whose bursts are not whole blocks."""
 
 
 class CopyCost(NamedTuple):
@@ -50,9 +52,9 @@ def copy_cost(
         least *= chip.bypass_slowdown
     cycles = max(chip.copy_cycles, bursts * least, charged / rate)
     if store and ragged:
-        # AutoFuse's fit: such a store moves 2 bytes a cycle, throughout if its bursts are short, else for one line.
+        # Such a store is slow throughout if its bursts are short, else for one line.
         slow_bytes = bursts * burst_bytes if burst_bytes <= chip.line_bytes else chip.line_bytes
-        cycles += slow_bytes / 2
+        cycles += slow_bytes / RAGGED_STORE_RATE
     charged *= 1 + (chip.short_copy_slowdown - 1) * max(0, 1 - charged / chip.full_copy_bytes)
     return CopyCost(cycles, charged * chip.cube_load_slowdown if cube and not store else charged)
 

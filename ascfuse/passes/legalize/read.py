@@ -90,13 +90,12 @@ def _elementwise(op: asc.ElementwiseOp, args: tuple[Node, ...], dtype: str, peep
         raise Error("the bits of an f64 do not exist on this chip, which computes it as f32", op, "use f32 here")
     if kind == "bitcast" and source == result:
         return args[0]
-    if kind == "isnormal":
-        args = (narrow(args[0], source),)
+    tests_range = kind in ("isinf", "isfinite", "isnormal") or (result == "i1" and any(map(_is_infinite, args)))
+    if tests_range and source in NARROW:
+        args = tuple(narrow(x, source) for x in args)  # what overflows is a matter of the type
     if kind in ("bitcast", "convert", "isnormal"):
         mode = (op.mode.data, bool(op.unsigned)) if isinstance(op, asc.ConvertOp) else None
         return peepholes.graph.elementwise(kind, args, dtype, (source, result, mode))
-    if source in NARROW and (kind in ("isinf", "isfinite") or (result == "i1" and any(map(_is_infinite, args)))):
-        args = tuple(narrow(x, source) for x in args)  # what overflows is a matter of the type
     return peepholes.op(kind, *args, dtype=dtype)
 
 
